@@ -1,4 +1,7 @@
-"""A chat server on loopback that answers from a script, in the shape of any real server."""
+"""A chat server on loopback that answers from a script, in OpenAI's shapes.
+
+tests/servers has the stand-ins for other servers.
+"""
 
 import base64
 import io
@@ -82,10 +85,10 @@ def whole(*messages, finish_reason="stop"):
     return Raw(json.dumps(head | {"choices": choices}).encode())
 
 
-def _wire_calls(say):
+def wire_calls(say):
     return [
         {
-            "id": f"server_{index}",
+            "id": f"served{index:03}",
             "type": "function",
             "function": {"name": name, "arguments": _as_string(arguments)},
         }
@@ -97,8 +100,8 @@ def _as_string(arguments):
     return arguments if isinstance(arguments, str) else json.dumps(arguments)
 
 
-def _call_chunks(say):
-    for index, call in enumerate(_wire_calls(say)):
+def call_chunks(say):
+    for index, call in enumerate(wire_calls(say)):
         arguments = call["function"]["arguments"]
         opening = call | {"index": index, "function": call["function"] | {"arguments": ""}}
         yield chunk({"tool_calls": [opening]})
@@ -111,7 +114,7 @@ def _streamed(say, text_delta, audio_chunks):
     pieces = [] if say.samples is None else np.array_split(say.samples, 3)
     audio = [event for piece in pieces for event in audio_chunks(piece)]
     usage = chunk({}) | {"choices": [], "usage": None}
-    return stream(*texts, *_call_chunks(say), *audio, chunk({}, say.finish_reason), usage)
+    return stream(*texts, *call_chunks(say), *audio, chunk({}, say.finish_reason), usage)
 
 
 def _content(part):
@@ -124,7 +127,7 @@ def _spoken(samples, transcript):
 
 
 def openai_whole(say):
-    message = {"content": say.text or None, "tool_calls": _wire_calls(say) or None}
+    message = {"content": say.text or None, "tool_calls": wire_calls(say) or None}
     if say.samples is not None:
         message |= {"content": None, "audio": _spoken(say.samples, say.text)}
     return whole(message, finish_reason=say.finish_reason)
@@ -138,48 +141,6 @@ def openai_stream(say):
     )
 
 
-def omni_whole(say):
-    text = {"content": say.text, "tool_calls": _wire_calls(say)}
-    speech = [] if say.samples is None else [{"audio": _spoken(say.samples, "")}]
-    return whole(*speech, text, finish_reason=say.finish_reason)
-
-
-def omni_stream(say):
-    def audio_chunks(piece):
-        contents = (encoded(audio_file(piece)), "")
-        return [chunk({"content": content}, modality="audio") for content in contents]
-
-    return _streamed(say, _content, audio_chunks)
-
-
-def _written(say):
-    listed = ", ".join(
-        f"{name}({', '.join(f'{key}={value!r}' for key, value in arguments.items())})"
-        for name, arguments in say.calls
-    )
-    text = f"<|tool_call_start|>[{listed}]<|tool_call_end|>" if say.calls else say.text
-    return Say(text, [], say.samples, say.finish_reason)
-
-
-def liquid_stream(say):
-    def audio_chunks(piece):
-        audio = {"data": encoded(piece.tobytes()), "format": "pcm", "sample_rate": RATE_HZ}
-        return [chunk({"audio_chunk": audio})]
-
-    return _streamed(_written(say), _content, audio_chunks)
-
-
-def liquid_int16_stream(say):
-    def audio_chunks(piece):
-        audio = {"data": encoded(pcm16(piece)), "format": "pcm", "sample_rate": RATE_HZ}
-        return [chunk({"audio": audio})]
-
-    return _streamed(_written(say), _content, audio_chunks)
-
-
-SHAPES = [openai_whole, openai_stream, omni_whole, omni_stream, liquid_stream, liquid_int16_stream]
-
-
 class ChatServer(ThreadingHTTPServer):
     """A sample is known by the first line of its system prompt.
 
@@ -187,6 +148,9 @@ class ChatServer(ThreadingHTTPServer):
     """
 
     request_queue_size = 128
+    chat_path = "/v1/chat/completions"
+    models = ("first-model", "other")
+    props = None
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -230,7 +194,8 @@ class ChatServer(ThreadingHTTPServer):
 
 
 def _sample_id(request):
-    return request["messages"][0]["content"].split("\n")[0]
+    content = request["messages"][0]["content"]
+    return (content if isinstance(content, str) else content[0].get("text", "")).split("\n")[0]
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -245,13 +210,15 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
     def do_GET(self):
-        listing = Raw(json.dumps({"data": [{"id": "first-model"}, {"id": "other"}]}).encode())
-        self._send(listing if self.path.startswith("/v1/models") else http_error(404))
+        server, route = self.server, self.path.partition("?")[0]
+        listing = server.models and {"data": [{"id": name} for name in server.models]}
+        found = {"/v1/models": listing, "/props": server.props}.get(route)
+        self._send(Raw(json.dumps(found).encode()) if found else http_error(404))
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.headers.append(dict(self.headers))
-        is_chat = self.path.startswith("/v1/chat/completions")
+        is_chat = self.path.startswith(self.server.chat_path)
         self._send(self.server.answer(request) if is_chat else http_error(404))
 
     def _send(self, raw):
@@ -259,7 +226,7 @@ class _Handler(BaseHTTPRequestHandler):
         if raw.body is None:
             self.close_connection = True
             return
-        self.send_response(raw.status)
+        self.send_response_only(raw.status)
         for name, value in ({"Content-Length": len(raw.body)} | raw.headers).items():
             self.send_header(name.replace("_", "-"), str(value))
         self.end_headers()

@@ -28,6 +28,7 @@ class Visit:
     path: str
     headers: dict
     events: list = field(default_factory=list)
+    state: dict = field(default_factory=dict)
 
     @property
     def session(self):
@@ -66,6 +67,7 @@ class RealtimeServer:
         self.refuse = lambda event: None
         self.turn_away = lambda connection: None
         self.audio_delay_s = 0.0
+        self.count_tokens = lambda visit: 0
         self.all_visits, self.faults = [], []
         self._server = serve(
             self._handle,
@@ -112,14 +114,20 @@ class RealtimeServer:
             error = {"type": "invalid_request_error", "message": complaint}
             self._send(connection, "error", error=error)
             connection.close()
+        elif event["type"] == "input_audio_buffer.commit":
+            self._send(connection, "input_audio_buffer.committed", item_id="heard")
         elif event["type"] == "response.create":
-            answer = self.script.get(visit.sample_id, self.default)
-            if isinstance(answer, list):
-                answer = answer.pop(0) if len(answer) > 1 else answer[0]
-            if callable(answer):
-                answer(connection)
-            else:
-                self._say(connection, answer, visit.session)
+            self._send(connection, "response.created", response={"status": "in_progress"})
+            self._answer(connection, visit)
+
+    def _answer(self, connection, visit):
+        answer = self.script.get(visit.sample_id, self.default)
+        if isinstance(answer, list):
+            answer = answer.pop(0) if len(answer) > 1 else answer[0]
+        if callable(answer):
+            answer(connection)
+        else:
+            self._say(connection, answer, visit)
 
     def _complaint(self, event):
         if self.is_lenient:
@@ -130,11 +138,11 @@ class RealtimeServer:
             return str(error)
         return None
 
-    def _say(self, connection, say, session):
+    def _say(self, connection, say, visit):
+        session = visit.session
         prefix = "response." if self.is_beta else "response.output_"
         place = {"response_id": "r", "item_id": "i", "output_index": 0, "content_index": 0}
         speaks = "audio" in (session.get("modalities") or session["output_modalities"])
-        self._send(connection, "response.created", response={"status": "in_progress"})
         for part in filter(None, (say.text[:7], say.text[7:])):
             kind = "audio_transcript" if speaks else "text"
             self._send(connection, f"{prefix}{kind}.delta", delta=part, **place)
@@ -144,6 +152,7 @@ class RealtimeServer:
                 self._send(connection, f"{prefix}audio.delta", delta=encoded(pcm16(piece)), **place)
         items = [self._call(connection, index, *call) for index, call in enumerate(say.calls)]
         response = {"status": "completed", "output": items}
+        response["usage"] = {"input_tokens": self.count_tokens(visit)}
         if say.finish_reason == "length":
             response |= {"status": "incomplete", "status_details": {"reason": "max_output_tokens"}}
         self._send(connection, "response.done", response=response)

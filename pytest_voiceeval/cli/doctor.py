@@ -7,12 +7,15 @@ import math
 import os
 from contextlib import closing
 from pathlib import Path
+from typing import get_args
 
 from pytest_voiceeval.bundled import EXAMPLES_FOLDER
 from pytest_voiceeval.cli import doctor_judge
 from pytest_voiceeval.errors import UsageError
 from pytest_voiceeval.providers.address import Address
+from pytest_voiceeval.providers.chat.dialect import ToolsIn
 from pytest_voiceeval.providers.extras import parse_body, parse_headers
+from pytest_voiceeval.providers.probing import Needs
 from pytest_voiceeval.providers.targets import open_endpoint
 from pytest_voiceeval.suite.checkup import Checkup
 from pytest_voiceeval.text.display import one_line, shell_command
@@ -34,6 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--body", action="append", default=[], metavar="NAME=VALUE", help="repeatable"
     )
+    parser.add_argument("--tools-in", choices=get_args(ToolsIn), default="auto")
     parser.add_argument("--ca-file", type=Path, metavar="PEM", help="a private authority to trust")
     parser.add_argument(
         "--request-timeout",
@@ -64,7 +68,8 @@ def _examine_server(url: str, options: argparse.Namespace) -> None:
     model = options.model or os.environ.get("VOICEEVAL_MODEL", "")
     endpoint = open_endpoint(address, options.request_timeout, 1, headers, ca_file)
     print(f"Examining {address}\n", flush=True)
-    with closing(endpoint), closing(Checkup(endpoint, model, extra_body)) as checkup:
+    needs = Needs(extra_body=extra_body, tools_in=options.tools_in)
+    with closing(endpoint), closing(Checkup(endpoint, model, needs)) as checkup:
         answer_by_topic = {}
         for finding in checkup.findings(_SPOKEN_SUITE):
             answer_by_topic[finding.topic] = finding.answer
@@ -80,6 +85,8 @@ def _command(address: Address, options: argparse.Namespace, checkup: Checkup) ->
     words = ["pytest", "--suite", "front_desk", "--url", str(address)]
     if options.model:
         words += ["--model", options.model]
+    if options.tools_in != "auto":
+        words += ["--tools-in", options.tools_in]
     if options.ca_file:
         words.append(f"--ca-file={options.ca_file}")
     if checkup.slowest_s > _SLOW_REPLY_S:

@@ -15,7 +15,13 @@ _Outcome: TypeAlias = Literal["passed", "failed", "skipped"]
 
 def log_gate(session: pytest.Session, gate: Gate) -> None:
     outcome: _Outcome = "skipped" if gate.is_skipped else "passed" if gate.holds else "failed"
-    _log(session, "gate", item_name(gate.name), "call", outcome, gate.detail)
+    if gate.is_inconclusive:
+        # JUnit then calls it an error, which says nothing of the subject.
+        _log(
+            session, "gate", item_name(gate.name), "setup", outcome, f"{gate.state}: {gate.detail}"
+        )
+    else:
+        _log(session, "gate", item_name(gate.name), "call", outcome, gate.detail)
 
 
 def log_error(session: pytest.Session, name: str, message: str) -> None:

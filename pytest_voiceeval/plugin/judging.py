@@ -35,6 +35,7 @@ def register(config: pytest.Config, settings: Settings, steps: list[Step]) -> No
     )
     config.add_cleanup(judge.close)
     steps.append(ReplyJudge(judge, load_rubric("reply", settings.rubrics), settings.judge_gate))
+    steps.append(lambda _: judge.require_known())
     config.stash[observers_key].append(JudgeObserver(judge.name, settings))
     if settings.semantic:
         from pytest_voiceeval.plugin.personas import reviewer_key

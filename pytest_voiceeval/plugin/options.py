@@ -36,6 +36,9 @@ OPTIONS = (
     Option("url", "URL", "a chat server, or ws://... for Realtime (key: VOICEEVAL_API_KEY)"),
     Option("model", "NAME", "the model to ask (default: the first that the server lists)"),
     Option("input", "audio|text|cascade", "how the visitor's last turn is sent (default: audio)"),
+    Option(
+        "tools-in", "auto|request|prompt", "where tools are sent (default: as the server needs)"
+    ),
     Option("header", "'NAME: VALUE'", "a header for each request", repeats=True, holds_commas=True),
     Option("body", "NAME=VALUE", "a field for each request", repeats=True, holds_commas=True),
     Option("ca-file", "FILE", "the certificate of a private authority to trust"),

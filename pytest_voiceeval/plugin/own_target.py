@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
+from contextlib import nullcontext
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -45,6 +46,9 @@ class OwnTarget:
 
     def __str__(self) -> str:
         return str(getattr(self._function, "__name__", type(self._function).__name__))
+
+    def session(self) -> nullcontext[OwnTarget]:
+        return nullcontext(self)
 
     def ask(self, conversation: Conversation) -> Reply:
         """On a thread of its own, which is left behind if the function hangs."""

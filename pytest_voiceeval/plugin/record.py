@@ -13,6 +13,7 @@ from pytest_voiceeval.plugin.gating import Gating
 from pytest_voiceeval.plugin.items import item_name
 from pytest_voiceeval.plugin.observers import observers_key
 from pytest_voiceeval.plugin.outcomes import Parcel
+from pytest_voiceeval.plugin.server_notes import ServerNotes
 from pytest_voiceeval.plugin.settings import Settings
 from pytest_voiceeval.plugin.storing import RunStore
 from pytest_voiceeval.plugin.variants import read_name
@@ -20,10 +21,10 @@ from pytest_voiceeval.providers.chat.dialect import ServerProfile
 from pytest_voiceeval.report.summary import Section, summarise
 from pytest_voiceeval.results import Check, Result, Verdict
 from pytest_voiceeval.runs.gates import Coverage, Gate
+from pytest_voiceeval.runs.latency import lag_warning
 from pytest_voiceeval.runs.store import StoredRun
 from pytest_voiceeval.runs.tally import VERDICTS, Tally, count_verdicts
 from pytest_voiceeval.suite.attempt import Attempt
-from pytest_voiceeval.suite.checks.speech import NO_AUDIO_FROM_SERVER
 from pytest_voiceeval.text.display import counted, one_line, shown_path
 
 
@@ -38,9 +39,7 @@ class RunRecord:
         self._profile: ServerProfile | None = None
         self._selected_count = 0
         self._skipped_ids: set[str] = set()
-        self._tools_without_schema: set[str] = set()
-        self._unspoken_count = 0
-        self._has_heard_speech = False
+        self._server_notes = ServerNotes()
         self._tally = Tally()
         self._results_by_pack: dict[str, dict[str, Result]] = {}
 
@@ -76,13 +75,7 @@ class RunRecord:
             observer.add(result)
         if result.kind == "persona":
             self._results_by_pack.setdefault(node_id.partition("::")[0], {})[node_id] = result
-        self._unspoken_count += any(check.detail == NO_AUDIO_FROM_SERVER for check in result.checks)
-        self._has_heard_speech |= any(
-            check.name == "audio.quality" and check.verdict is not Verdict.SKIP
-            for check in result.checks
-        )
-        if isinstance(names := result.evidence.get("tools_without_schema"), list):
-            self._tools_without_schema.update(map(str, names))
+        self._server_notes.add(result)
 
     def note_report_without_result(self, report: pytest.TestReport, claim: Claim) -> None:
         """A subject that a mark skipped, or that was running when its worker crashed."""
@@ -150,15 +143,10 @@ class RunRecord:
         """What a reader must know to take the totals rightly, each said once."""
         notes = []
         if self._profile is not None:
-            notes += [self._source_note(self._profile), *self._profile.compromises()]
-        if self._unspoken_count:
-            notes.append(self._no_audio_note())
-        if self._tools_without_schema:
-            names = one_line(", ".join(sorted(self._tools_without_schema)))
-            remedy = "Put their schemas in a tools.json beside the samples."
-            notes.append(
-                f"Warning: these tools have no schema and were not sent: {names}. {remedy}"
-            )
+            notes.append(self._source_note(self._profile))
+        notes += self._server_notes.notes(self._profile)
+        if warning := lag_warning(self._tally.rows()):
+            notes.append(f"Warning: {warning}")
         notes += [note for observer in self._observers for note in observer.notes()]
         notes += self.gating.notes()
         if unfinished_count := self._unfinished_count():
@@ -166,13 +154,6 @@ class RunRecord:
                 f"The run stopped early: {counted(unfinished_count, 'subject')} did not run."
             )
         return notes + self._store.notes()
-
-    def _no_audio_note(self) -> str:
-        remedy = "--require-audio makes that a failure."
-        if not self._has_heard_speech:
-            return f"The server returns no audio, so audio.* checks were skipped. {remedy}"
-        samples = counted(self._unspoken_count, "sample")
-        return f"Warning: {samples} got no audio though others did, and skipped audio.*. {remedy}"
 
     def _source_note(self, profile: ServerProfile) -> str:
         model = one_line(profile.model or "the server's only model", 100)

@@ -9,7 +9,7 @@ from typing import Any
 
 import pytest
 
-from pytest_voiceeval.errors import InputError
+from pytest_voiceeval.errors import InputError, ServerUnusableError
 from pytest_voiceeval.plugin import lanes
 from pytest_voiceeval.plugin.ask_ahead import AskAhead
 from pytest_voiceeval.plugin.briefing import from_controller
@@ -41,6 +41,7 @@ class Samples:
         self._server = server
         self._models = models
         self._steps = steps
+        self._why_stopped = ""
         self.variants = Variants(claims.config, settings)
         self._ask_ahead_by_item: dict[SampleItem, AskAhead[SampleItem, Attempt, Judgement]] = {}
 
@@ -93,9 +94,16 @@ class Samples:
         return Judgement(*attempt.result(self._settings.require_audio))
 
     def _gather(self, source: Source, item: SampleItem) -> Attempt:
-        attempt = gather(item.new_attempt(), source, self._models.recogniser)
-        for step in self._steps:
-            step(attempt)
+        """Once one sample has ended the run, those that were to be asked ahead are not."""
+        if self._why_stopped:
+            raise ServerUnusableError(self._why_stopped)
+        try:
+            attempt = gather(item.new_attempt(), source, self._models.recogniser)
+            for step in self._steps:
+                step(attempt)
+        except ServerUnusableError as error:
+            self._why_stopped = str(error)
+            raise
         return attempt
 
     def _plan(self, session: pytest.Session) -> None:

@@ -19,6 +19,7 @@ class SemanticReviews:
         self._reviewer = PackReviewer(
             judge.ask, rubric, settings.semantic, settings.min_score, settings.judge_gate
         )
+        self._judge = judge
         self._concurrency = settings.concurrency
         self._ask_ahead: AskAhead[SemanticItem, Result, Result] | None = None
 
@@ -31,7 +32,9 @@ class SemanticReviews:
         return self._ask_ahead.take(item)
 
     def _review(self, item: SemanticItem) -> Result:
-        return self._reviewer(item.path)
+        result = self._reviewer(item.path)
+        self._judge.require_known()
+        return result
 
     def _plan(self, session: pytest.Session) -> AskAhead[SemanticItem, Result, Result]:
         items = [item for item in session.items if isinstance(item, SemanticItem)]

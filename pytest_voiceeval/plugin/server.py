@@ -13,7 +13,7 @@ from pytest_voiceeval.errors import UsageError, VoiceEvalError
 from pytest_voiceeval.plugin.models import open_recogniser, open_voices
 from pytest_voiceeval.plugin.settings import Settings
 from pytest_voiceeval.providers.chat.dialect import Dialect, ServerProfile
-from pytest_voiceeval.providers.conversation import Model
+from pytest_voiceeval.providers.conversation import Target
 from pytest_voiceeval.providers.extras import parse_body, parse_headers
 from pytest_voiceeval.providers.probing import Needs
 from pytest_voiceeval.runs.replay import Replayer
@@ -22,6 +22,7 @@ from pytest_voiceeval.suite.examining import Asker, ModelWrapper, Source
 from pytest_voiceeval.suite.response import words_to_speak
 
 if TYPE_CHECKING:
+    from pytest_voiceeval.plugin.own_target import OwnTarget
     from pytest_voiceeval.providers.asr import Recogniser
     from pytest_voiceeval.providers.http import Endpoint
     from pytest_voiceeval.providers.tts import Voices
@@ -37,7 +38,7 @@ class Server:
         self._settings = settings
         self.replayed = replayed
         self.wrap_model: ModelWrapper | None = None
-        self.own_target: Model | None = None
+        self.own_target: OwnTarget | None = None
         """A Python callable from a hook, which takes the place of `--url`."""
         self.replayer = None if replayed is None else Replayer(replayed)
         told = getattr(config, "workerinput", {}).get(WORKER_INPUT_KEY)
@@ -68,7 +69,7 @@ class Server:
             model = Cascade(self._recogniser(), model, self._voices, words_to_speak)
         return Asker(model, self._settings.input_mode, self.wrap_model, self._needs.extra_body)
 
-    def _model(self) -> Model:
+    def _model(self) -> Target:
         if self.own_target is not None:
             return self.own_target
 
@@ -130,8 +131,14 @@ class Server:
 
     @cached_property
     def _needs(self) -> Needs:
-        mode, extra_body = self._settings.input_mode, parse_body(self._settings.body_fields)
-        return Needs(mode == "audio", asks_for_speech=mode != "cascade", extra_body=extra_body)
+        settings = self._settings
+        return Needs(
+            hears_audio=settings.input_mode == "audio",
+            asks_for_speech=settings.input_mode != "cascade",
+            extra_body=parse_body(settings.body_fields),
+            tools_in=settings.tools_in,
+            insists_on_audio=settings.insists_on_audio,
+        )
 
     @cached_property
     def _endpoint(self) -> Endpoint:

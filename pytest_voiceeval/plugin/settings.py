@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
-from typing import NamedTuple, TypeVar, get_args
+from typing import Any, Literal, NamedTuple, TypeVar, get_args
 
 import pytest
 
@@ -16,6 +16,7 @@ from pytest_voiceeval.errors import UsageError
 from pytest_voiceeval.persona.names import DEFAULT_MIN_SCORE, PERSONA_FILE
 from pytest_voiceeval.plugin.options import given
 from pytest_voiceeval.providers.address import Address
+from pytest_voiceeval.providers.chat.dialect import ToolsIn
 from pytest_voiceeval.providers.redaction import HIDDEN, SECRET_NAME
 from pytest_voiceeval.results import JsonObject
 from pytest_voiceeval.suite.examining import InputMode
@@ -43,6 +44,8 @@ class Settings:
     address: Address | None
     model: str
     input_mode: InputMode
+    insists_on_audio: bool
+    tools_in: ToolsIn
     headers: tuple[str, ...] = field(repr=False)
     body_fields: tuple[str, ...] = field(repr=False)
     ca_file: Path | None
@@ -82,6 +85,7 @@ class Settings:
         return {
             "url": None if self.address is None or self.replay else str(self.address),
             "input": self.input_mode,
+            "tools_in": None if self.tools_in == "auto" else self.tools_in,
             "concurrency": self.concurrency,
             "request_timeout_s": self.request_timeout_s,
             "retries": self.retries,
@@ -134,7 +138,9 @@ def read_settings(config: pytest.Config) -> Settings:
         dataset=read("dataset", str, ""),
         address=Address.parse(url, api_key, takes_websocket=True) if url else None,
         model=read("model", str, ""),
-        input_mode=read("input", _input_mode, "audio"),
+        input_mode=read("input", _one_of(InputMode), "audio"),
+        insists_on_audio=read("input", str.lower, "") == "audio",
+        tools_in=read("tools-in", _one_of(ToolsIn), "auto"),
         headers=read_all("header", str),
         body_fields=read_all("body", str),
         ca_file=path("ca-file"),
@@ -162,7 +168,7 @@ def read_settings(config: pytest.Config) -> Settings:
         judge_url=read("judge-url", str, ""),
         judge_gate=read("judge-gate", _switch, False),
         rubrics=path("rubrics"),
-        semantic=read("semantic", _semantic_mode, ""),
+        semantic=read("semantic", _one_of(Literal["self", "peer"]), ""),
         asr=read("asr", str, ""),
         asr_url=read("asr-url", str, ""),
         tts=read_all("tts", str),
@@ -190,17 +196,16 @@ def _pack_name(path: Path) -> str:
     return path.parent.name if path.name.lower() == PERSONA_FILE else path.name
 
 
-def _input_mode(text: str) -> InputMode:
-    modes: tuple[InputMode, ...] = get_args(InputMode)
-    if text.lower() not in modes:
-        raise ValueError("`audio`, `text` or `cascade`")
-    return modes[modes.index(text.lower())]
+def _one_of(choices: object) -> Callable[[str], Any]:
+    """`choices` is a `Literal`."""
+    *others, last = (f"`{choice}`" for choice in get_args(choices))
 
+    def parse(text: str) -> str:
+        if text.lower() not in get_args(choices):
+            raise ValueError(f"{', '.join(others)} or {last}")
+        return text.lower()
 
-def _semantic_mode(text: str) -> str:
-    if text.lower() not in ("self", "peer"):
-        raise ValueError("`self` or `peer`")
-    return text.lower()
+    return parse
 
 
 def _condition(text: str) -> str:

@@ -30,7 +30,7 @@ from pytest_voiceeval.runs.store import (
 from pytest_voiceeval.suite.reading import Suite
 from pytest_voiceeval.text.display import counted, shown_path
 
-_OF_THE_ASKING = ("input", "body", "tts")
+_OF_THE_ASKING = ("input", "tools_in", "body", "tts")
 """The settings that a replay takes from the run that got the answers."""
 
 

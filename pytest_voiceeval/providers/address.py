@@ -10,6 +10,8 @@ from pytest_voiceeval.errors import UsageError
 from pytest_voiceeval.providers.redaction import HIDDEN
 
 _VERSION_SEGMENT = re.compile(r"/v\d[^/]*(/|$)")
+_OUTSIDE_THE_VERSION = ("/props",)
+"""llama.cpp's own route."""
 _WEBSOCKET_SCHEMES = ("ws", "wss")
 _PUBLIC_PARAMETERS = ("api-version", "model")
 
@@ -60,10 +62,13 @@ class Address:
         return host in ("localhost", "::1") or re.fullmatch(r"127(\.\d+){3}", host) is not None
 
     def route(self, path: str) -> str:
-        """The URL of `path`, such as `/models`, whether or not the address ends in `/v1`."""
-        base = self._parts.path.rstrip("/").removesuffix("/chat/completions")
-        if not _VERSION_SEGMENT.search(base):
+        """The URL of `path`, such as `/models`. Only a bare address gets `/v1`."""
+        written = self._parts.path.rstrip("/")
+        base = written.removesuffix(path if written.endswith(path) else "/chat/completions")
+        if base == written and not _VERSION_SEGMENT.search(base):
             base += "/v1"
+        if path in _OUTSIDE_THE_VERSION:
+            base = base.removesuffix("/v1")
         scheme = "https" if self.is_secure else "http"
         return self._parts._replace(scheme=scheme, path=base + path, fragment="").geturl()
 

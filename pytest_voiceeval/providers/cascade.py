@@ -6,11 +6,11 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 from pytest_voiceeval.audio.reading import decode_audio, encode_wav
 from pytest_voiceeval.errors import RequestError, ServerUnusableError
-from pytest_voiceeval.providers.conversation import Conversation, Model, Reply, Timing, UserTurn
+from pytest_voiceeval.providers.conversation import Conversation, Model, Reply, Target, UserTurn
 from pytest_voiceeval.text.folding import has_words
 from pytest_voiceeval.text.language import LANGUAGE_NAMES, detect_language
 
@@ -19,13 +19,33 @@ if TYPE_CHECKING:
     from pytest_voiceeval.providers.tts import Voices
 
 
+WordsToSpeak: TypeAlias = Callable[[Reply, tuple[str, ...]], str]
+"""Given the names of the tools on offer too."""
+
+
 @dataclass(frozen=True, slots=True)
 class Cascade:
     recogniser: Recogniser
+    text_target: Target
+    voices: Voices | None
+    words_to_speak: WordsToSpeak
+    parts_reached: set[str] = field(default_factory=set)
+
+    @contextmanager
+    def session(self) -> Iterator[Model]:
+        with self.text_target.session() as text_model:
+            yield _CascadeSession(
+                self.recogniser, text_model, self.voices, self.words_to_speak, self.parts_reached
+            )
+
+
+@dataclass(frozen=True, slots=True)
+class _CascadeSession:
+    recogniser: Recogniser
     text_model: Model
     voices: Voices | None
-    words_to_speak: Callable[[Reply], str]
-    _parts_reached: set[str] = field(default_factory=set, init=False)
+    words_to_speak: WordsToSpeak
+    _parts_reached: set[str]
 
     @property
     def speaks(self) -> bool:
@@ -40,12 +60,14 @@ class Cascade:
 
         reply = self.text_model.ask(as_text)
         first_token_s = reply.timing.first_token_s
-        timing = Timing(
+        timing = replace(
+            reply.timing,
+            first_audio_s=None,
             total_s=recognising_s + reply.timing.total_s,
             first_token_s=None if first_token_s is None else recognising_s + first_token_s,
         )
         reply = replace(reply, audio=None, timing=timing, input_transcript=input_transcript)
-        return self._voiced(reply, conversation.language)
+        return self._voiced(reply, conversation)
 
     def _recognise(self, conversation: Conversation) -> tuple[Conversation, str | None]:
         turns, transcript = list(conversation.turns), None
@@ -62,8 +84,9 @@ class Cascade:
         with self._blaming("recogniser", "--asr-url"):
             return self.recogniser.transcribe(decode_audio(wav), language or None, use_cache=False)
 
-    def _voiced(self, reply: Reply, visitor_language: str) -> Reply:
-        words = self.words_to_speak(reply)
+    def _voiced(self, reply: Reply, conversation: Conversation) -> Reply:
+        words = self.words_to_speak(reply, tuple(tool.name for tool in conversation.tools))
+        visitor_language = conversation.language
         if self.voices is None or not has_words(words):
             return reply
         language = detect_language(words) or visitor_language

@@ -3,10 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from typing import Protocol, TypeAlias
+from typing import Literal, Protocol, TypeAlias
 
 from pytest_voiceeval.results import Json, JsonObject
+
+UNKNOWN_ENDING = "unknown"
+"""The finish reason of a reply that its server may have cut without saying so."""
+ServerFamily: TypeAlias = Literal["", "liquid", "vllm-omni"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,13 +32,15 @@ class ToolCall:
     arguments: str
     """As the model wrote them, which may not be valid JSON."""
     id: str = ""
+    attached: JsonObject = field(default_factory=dict, compare=False, repr=False)
+    """The server's own fields on the call, such as a thought signature, which it wants back."""
 
 
 @dataclass(frozen=True, slots=True)
 class UserTurn:
     text: str = ""
     wav: bytes | None = None
-    recognised: str | None = None
+    recognised: str | None = field(default=None, compare=False)
     """What the agent's own recogniser made of `wav` in an earlier round."""
 
 
@@ -66,6 +73,8 @@ class Timing:
     total_s: float = 0.0
     first_token_s: float | None = None
     first_audio_s: float | None = None
+    lag_s: float = 0.0
+    """How much of any of these may be this process's own delay."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,6 +94,9 @@ class Reply:
     input_transcript: str | None = None
     """The visitor's turn as the model got it, where a recogniser stands before the model."""
     is_streamed: bool = False
+    prompt_tokens: int | None = None
+    server_family: ServerFamily = ""
+    """Where the reply shows a server that needs treating apart."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,3 +118,10 @@ class Model(Protocol):
         """Whether its replies are known to come with audio."""
 
     def ask(self, conversation: Conversation) -> Reply: ...
+
+
+class Target(Protocol):
+    """What a run tests. Safe to share between threads."""
+
+    def session(self) -> AbstractContextManager[Model]:
+        """For the rounds of one sample, on one thread."""

@@ -66,6 +66,14 @@ def merged(base: JsonObject, changes: JsonObject) -> JsonObject:
     return result
 
 
+def named_voice(fields: JsonObject) -> Json:
+    """In any of the places where a protocol keeps it."""
+    match fields:
+        case {"voice": voice} | {"audio": {"voice": voice} | {"output": {"voice": voice}}}:
+            return voice
+    return None
+
+
 def with_voice_at(fields: JsonObject, *path: str) -> JsonObject:
     """`voice` moved into the object in which a protocol keeps it."""
     if "voice" not in fields:

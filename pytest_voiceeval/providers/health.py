@@ -67,4 +67,8 @@ def not_answering(address: Address, error: RequestError) -> str:
     remedy = "Check that the server is running and that --url is its address."
     if error.cause == "HTTP 429":
         remedy = "Check the key's quota, or lower --concurrency."
+    if error.cause == "no free session":
+        return f"the server at {address} is full: {error}"
+    if error.cause == "server error":
+        return f"the server at {address} answers only with errors: {error}."
     return f"the server at {address} is not answering: {error}. {remedy}"

@@ -35,7 +35,10 @@ _FIRST_BACKOFF_S = 0.25
 _LONGEST_BACKOFF_S = 10.0
 _LONGEST_RETRY_AFTER_S = 120.0
 # llama.cpp and others refuse a feature with a 500, which must not be taken for a passing fault.
-_UNSUPPORTED = re.compile("not support|unsupported|not implemented|requires --", re.IGNORECASE)
+UNSUPPORTED = re.compile("not support|unsupported|not implemented|requires --", re.IGNORECASE)
+_ASKS_TO_WAIT = re.compile(r"(?:try again|retry) (?:in|after) (\S+(?: seconds?)?)", re.IGNORECASE)
+_DURATION_PART = re.compile(r"(\d{1,9}(?:\.\d+)?) ?(ms|s|m|h)")
+_SECONDS_BY_UNIT = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 
 T = TypeVar("T")
 
@@ -45,11 +48,15 @@ class TransientError(RequestError):
 
     def __init__(self, message: str, cause: str, retry_after_s: float = 0.0) -> None:
         super().__init__(message, cause)
-        self.retry_after_s = retry_after_s
+        self.retry_after_s = retry_after_s or _wait_asked_in_s(message)
 
 
 class RefusedError(RequestError):
     """The server understood the request and will not take it."""
+
+
+class NotFoundError(ServerUnusableError):
+    """The server has no such route, or no such model."""
 
 
 class Body:
@@ -59,12 +66,16 @@ class Body:
         self, response: urllib3.BaseHTTPResponse, started_s: float, timeout_s: float
     ) -> None:
         self._response = response
-        self._started_s = started_s
+        self.started_s = started_s
         self._timeout_s = timeout_s
 
     @property
     def elapsed_s(self) -> float:
-        return time.perf_counter() - self._started_s
+        return time.perf_counter() - self.started_s
+
+    @property
+    def server_name(self) -> str:
+        return self._response.headers.get("server", "")
 
     @property
     def ends_by_closing(self) -> bool:
@@ -125,6 +136,9 @@ class Endpoint:
         self._pool.clear()
         for name in _URL_LOGS:
             logging.getLogger(name).removeFilter(self.secrets)
+
+    def closes_within(self, wait_s: float) -> bool:
+        return self._closed.wait(wait_s)
 
     def redact(self, text: str) -> str:
         return self.secrets.hide(text)
@@ -226,8 +240,8 @@ class Endpoint:
             return ServerUnusableError(f"{self.address} refused access ({message}). {remedy}")
         if status == 404 or 300 <= status < 400:
             remedy = "Check the URL and the model's name."
-            return ServerUnusableError(f"{self.address} answered {message}. {remedy}")
-        if status in (408, 429) or (status >= 500 and not _UNSUPPORTED.search(said)):
+            return NotFoundError(f"{self.address} answered {message}. {remedy}")
+        if status in (408, 429) or (status >= 500 and not UNSUPPORTED.search(said)):
             return TransientError(message, cause, _retry_after_s(headers))
         return RefusedError(message, cause)
 
@@ -252,6 +266,8 @@ def _transient(error: Exception, timeout_s: float) -> TransientError:
 
 def error_message(error: object) -> str:
     """The words in any of the shapes that servers give an error."""
+    if isinstance(error, list) and len(error) == 1:
+        error = error[0]  # Gemini's.
     while isinstance(error, dict):
         inner = error.get("error") or error.get("message") or error.get("detail")
         if not inner:
@@ -275,6 +291,13 @@ def _start_of(body: Body) -> bytes:
         if len(content) > _ERROR_BODY_BYTES:
             break
     return content
+
+
+def _wait_asked_in_s(message: str) -> float:
+    """Such as `try again in 1m20s`, which is all that a rate limit says inside a stream."""
+    asked = _ASKS_TO_WAIT.search(message)
+    parts = _DURATION_PART.findall(asked[1]) if asked else []
+    return sum(float(number) * _SECONDS_BY_UNIT[unit] for number, unit in parts)
 
 
 def _retry_after_s(headers: Mapping[str, str]) -> float:

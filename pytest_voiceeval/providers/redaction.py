@@ -82,7 +82,10 @@ class Secrets(logging.Filter):
             reply,
             content=hide(reply.content),
             transcript=hide(reply.transcript),
-            calls=tuple(ToolCall(hide(c.name), hide(c.arguments), hide(c.id)) for c in reply.calls),
+            calls=tuple(
+                ToolCall(hide(call.name), hide(call.arguments), hide(call.id), call.attached)
+                for call in reply.calls
+            ),
             finish_reason=hide(reply.finish_reason),
             input_transcript=heard and hide(heard),
         )

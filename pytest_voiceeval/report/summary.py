@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from pytest_voiceeval.results import Verdict
+from pytest_voiceeval.runs.latency import LATENCIES, latencies_s
 from pytest_voiceeval.runs.robustness import condition_costs, consistency
 from pytest_voiceeval.runs.statistics import Change, Rate, percentile
 from pytest_voiceeval.runs.tally import (
-    LATENCIES,
     VERDICTS,
     Cause,
     Row,
@@ -20,7 +20,6 @@ from pytest_voiceeval.runs.tally import (
     count_checks,
     count_verdicts,
     group_causes,
-    latencies_s,
     pass_rate,
 )
 from pytest_voiceeval.text.display import counted, one_line, percent

@@ -86,7 +86,8 @@ def decide(
         keys = (excusable - excused) & found.covered if may_excuse and found.holds else set()
         newly = {key for key in keys if _strike_out(faults[key], found)}
         excused |= newly
-        gates.append(Gate(name, found.holds, found.detail, found.is_skipped, len(newly)))
+        gate = Gate(name, found.holds, found.detail, found.is_skipped, len(newly))
+        gates.append(replace(gate, is_inconclusive=found.is_inconclusive))
     is_complete = bool(rows) and not coverage.unfinished_count
     return Outcome(gates, len(faults), is_complete, frozenset(excused), warnings)
 

@@ -10,6 +10,7 @@ from pytest_voiceeval.text.json_values import quoted
 
 VERDICT_SETTINGS = (
     "input",
+    "tools_in",
     "require_audio",
     "min_score",
     "asr",

@@ -8,11 +8,12 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 
 from pytest_voiceeval.results import ResultKey, Verdict
+from pytest_voiceeval.runs.latency import LAG_REMEDY, latencies_s
 from pytest_voiceeval.runs.policy import LatencyRule, MustPassRule, RateRule
 from pytest_voiceeval.runs.robustness import consistency
 from pytest_voiceeval.runs.selectors import Selector, Term, listed
 from pytest_voiceeval.runs.statistics import Rate, percentile, rate_of
-from pytest_voiceeval.runs.tally import Row, has_too_many_errors, latencies_s
+from pytest_voiceeval.runs.tally import Row, has_too_many_errors
 from pytest_voiceeval.text.display import counted, one_line
 
 
@@ -26,6 +27,7 @@ class Finding:
     covered_checks: Term | None = None
     """Where there is one, it covers only these checks of its subjects."""
     is_skipped: bool = False
+    is_inconclusive: bool = False
 
 
 def rate_gate(rule: RateRule, rows: Sequence[Row], strict: bool, skipped_count: int) -> Finding:
@@ -72,7 +74,8 @@ def latency_gate(rule: LatencyRule, rows: Sequence[Row]) -> Finding:
     if not seconds:
         return Finding(False, f"no sample has a time for {rule.latency}")
     # A request that timed out was the slowest of all.
-    seconds += [math.inf for row in selected if row.verdict is Verdict.ERROR and not row.timing]
+    unanswered = [math.inf for row in selected if row.verdict is Verdict.ERROR and not row.timing]
+    seconds += unanswered
     measured_s = percentile(seconds, rule.share)
     if has_too_many_errors(selected) or math.isinf(measured_s):
         return Finding(False, _errors(selected))
@@ -81,7 +84,14 @@ def latency_gate(rule: LatencyRule, rows: Sequence[Row]) -> Finding:
         f"{math.ceil(round(measured_s * 1000, 3)):,} ms over {counted(len(seconds), 'sample')}"
     )
     side = "within" if holds else "over"
-    return Finding(holds, f"it is {measured}, {side} the limit of {rule.most_s * 1000:,g} ms")
+    detail = f"it is {measured}, {side} the limit of {rule.most_s * 1000:,g} ms"
+    # Our lag only adds, so a time within the limit is the server's due.
+    less_lag = latencies_s(selected, rule.latency, less_lag=True) + unanswered
+    least_s = percentile(less_lag, rule.share)
+    if least_s <= rule.most_s < measured_s:
+        ours = f"up to {(measured_s - least_s) * 1000:,.0f} ms of that is our own lag"
+        return Finding(False, f"{detail}, but {ours}. {LAG_REMEDY}", is_inconclusive=True)
+    return Finding(holds, detail)
 
 
 def gate_name(rule: RateRule | MustPassRule | LatencyRule) -> str:

@@ -22,9 +22,19 @@ class Gate:
     """Nothing was decided: a shard leaves its gates to the merge, or a waiver matches nothing."""
     excused_count: int = 0
     """The failed subjects that it excuses and no earlier gate did."""
+    is_inconclusive: bool = False
+    """It does not hold, for want of evidence and through no fault of the subject's."""
+
+    @property
+    def state(self) -> str:
+        if self.is_skipped:
+            return "skipped"
+        if self.is_inconclusive:
+            return "cannot conclude"
+        return "holds" if self.holds else "fails"
 
     def __str__(self) -> str:
-        state = "is skipped" if self.is_skipped else "holds" if self.holds else "fails"
+        state = "is skipped" if self.is_skipped else self.state
         return f"gate::{self.name} {state}: {self.detail}."
 
     def to_dict(self) -> JsonObject:
@@ -34,6 +44,7 @@ class Gate:
             "detail": self.detail,
             "skipped": self.is_skipped,
             "excused_count": self.excused_count,
+            "inconclusive": self.is_inconclusive,
         }
 
     @classmethod
@@ -44,6 +55,7 @@ class Gate:
             detail=str(fields["detail"]),
             is_skipped=bool(fields.get("skipped")),
             excused_count=int(fields.get("excused_count", 0)),
+            is_inconclusive=bool(fields.get("inconclusive")),
         )
 
 

@@ -10,8 +10,8 @@ from typing import Any, Self, TypeAlias
 
 from pytest_voiceeval.errors import UsageError
 from pytest_voiceeval.results import JsonObject
+from pytest_voiceeval.runs.latency import LATENCIES
 from pytest_voiceeval.runs.selectors import Selector, parse_selector, suggestion
-from pytest_voiceeval.runs.tally import LATENCIES
 from pytest_voiceeval.text.display import one_line
 
 _NUMBER = r"(?P<number>\d{1,9}(?:[.,]\d{1,20})?|\.\d{1,20})"

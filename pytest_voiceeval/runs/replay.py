@@ -50,7 +50,7 @@ class Replayer:
             key: stored.evidence[key] for key in QUESTION_KEYS if key in stored.evidence
         }
         try:
-            return Response.from_evidence(stored.evidence, self._run.read_audio)
+            return Response.from_evidence(stored.evidence, self._run.read_audio, sample.tool_names)
         except (LookupError, TypeError) as error:
             raise RequestError(
                 f"the response stored in {name} is damaged", "damaged run"

@@ -23,6 +23,7 @@ from pytest_voiceeval.text.hashes import content_hash
 
 _OPTION_BY_SETTING = {
     "input": "--input",
+    "tools_in": "--tools-in",
     "body": "--body",
     "repeat": "--repeat",
     "conditions": "--condition",

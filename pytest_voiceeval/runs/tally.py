@@ -14,7 +14,6 @@ from pytest_voiceeval.results import Result, Verdict
 from pytest_voiceeval.runs.statistics import Rate, rate_of, rate_of_dialogues
 
 VERDICTS = (Verdict.PASS, Verdict.REVIEW, Verdict.FAIL, Verdict.ERROR)
-LATENCIES = ("first_token", "first_audio", "total")
 EXACT_CHECK = "decision.exact"
 _FAMILY_ORDER = ("decision", "reply", "audio")
 
@@ -62,7 +61,7 @@ class Row:
             dialogue=sys.intern(f"{suite}/{group}" if group else f"{suite}//{plain_id}"),
             repeat=result.repeat,
             is_exact=any(c.name == EXACT_CHECK and c.value is True for c in result.checks),
-            timing=Timing(**evidence["timing"]) if "timing" in evidence else None,
+            timing=_timing(evidence),
         )
 
     @property
@@ -158,13 +157,6 @@ def has_too_many_errors(rows: Sequence[Row]) -> bool:
     return sum(row.verdict is Verdict.ERROR for row in rows) * 100 > len(rows)
 
 
-def latencies_s(rows: Sequence[Row], latency: str) -> list[float]:
-    """Sorted. A total of zero was never measured."""
-    timings = (row.timing for row in rows if row.timing is not None and row.timing.total_s)
-    recorded = (getattr(timing, f"{latency}_s") for timing in timings)
-    return sorted(seconds for seconds in recorded if seconds is not None)
-
-
 def family_rank(check_name: str) -> int:
     family = check_name.partition(".")[0]
     return _FAMILY_ORDER.index(family) if family in _FAMILY_ORDER else len(_FAMILY_ORDER)
@@ -193,6 +185,12 @@ def group_causes(rows: Iterable[Row], verdict: Verdict) -> list[Cause]:
         for text, mark in mark_by_text.items():
             cause_by_text.setdefault(text, Cause(mark, row.id)).count_by_language[row.language] += 1
     return sorted(cause_by_text.values(), key=lambda cause: (-cause.count, cause.mark))
+
+
+def _timing(evidence: Mapping[str, Any]) -> Timing | None:
+    if "timing" not in evidence:
+        return None
+    return Timing(**evidence["timing"], lag_s=evidence.get("lag_s", 0.0))
 
 
 @lru_cache(maxsize=1024)

@@ -28,7 +28,7 @@ def ask(sample: Sample, visitor_turn: UserTurn, model: Model, extra_body: JsonOb
     times_called: Counter[str] = Counter()
     while True:
         asked = Conversation(sample.system, sample.tools, tuple(turns), extra_body, sample.language)
-        move = Move(model.ask(asked))
+        move = Move(model.ask(asked), sample.tool_names)
         moves.append(move)
         if len(moves) == MOST_ROUNDS or not can_replay(sample, move.calls):
             return Response(tuple(moves), model.speaks)

@@ -53,6 +53,8 @@ class Attempt:
                 evidence, files = self.response.to_evidence()
             if self.sample.tools_without_schema:
                 evidence["tools_without_schema"] = list(self.sample.tools_without_schema)
+            if self.sample.built_in_tools:
+                evidence["built_in_tools"] = list(self.sample.built_in_tools)
         labels = self.entry.labels
         if self.condition:
             labels = labels | {"condition": self.condition, "sample": self.entry.id}

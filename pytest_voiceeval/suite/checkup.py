@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
 from typing import Literal
@@ -12,20 +11,26 @@ from typing import Literal
 from pytest_voiceeval.audio.reading import decode_audio
 from pytest_voiceeval.errors import AudioError, RequestError, ServerUnusableError
 from pytest_voiceeval.providers.chat.dialect import ServerProfile
-from pytest_voiceeval.providers.conversation import Conversation, Reply, Tool, UserTurn
+from pytest_voiceeval.providers.conversation import (
+    UNKNOWN_ENDING,
+    Conversation,
+    Reply,
+    Tool,
+    UserTurn,
+)
+from pytest_voiceeval.providers.dropping import repeats
 from pytest_voiceeval.providers.http import Endpoint
-from pytest_voiceeval.providers.probing import Needs
+from pytest_voiceeval.providers.probing import Needs, NoAudioError
+from pytest_voiceeval.providers.realtime.endpoint import SocketEndpoint
+from pytest_voiceeval.providers.realtime.probe import takes_two_sessions
 from pytest_voiceeval.providers.targets import learn_target, open_target
-from pytest_voiceeval.results import JsonObject
 from pytest_voiceeval.suite.reading import Suite
 from pytest_voiceeval.suite.response import Move
 from pytest_voiceeval.suite.visitor_audio import as_plain_wav, find_audio
 from pytest_voiceeval.text.display import one_line
-from pytest_voiceeval.text.folding import fold
 
 _TIMED_REQUESTS = 3
-_REPEATED_SHARE = 0.5
-_LONG_WORD = re.compile(r"\w{4,}")
+_NOT_ABOUT_AUDIO = ("cannot connect", "timed out", "no free session")
 _PROTOCOL_NAMES = {
     "chat": "chat completions",
     "realtime": "Realtime",
@@ -55,11 +60,19 @@ class Finding:
 class Checkup:
     """Raises `ServerUnusableError` when no sample could be asked in any way."""
 
-    def __init__(self, endpoint: Endpoint, model: str, extra_body: JsonObject) -> None:
-        self._extra_body = extra_body
-        self.profile, self.takes_audio = _learn(endpoint, model, extra_body)
-        needs = Needs(self.takes_audio, extra_body=extra_body)
-        self._model = open_target(endpoint, self.profile, needs)
+    def __init__(self, endpoint: Endpoint, model: str, needs: Needs) -> None:
+        self._endpoint = endpoint
+        self._extra_body = needs.extra_body
+        self._why_no_audio = ""
+        try:
+            self.profile = learn_target(endpoint, model, needs)
+        except ServerUnusableError as error:
+            if getattr(error.__cause__, "cause", "") in _NOT_ABOUT_AUDIO:
+                raise
+            reason = error.reason if isinstance(error, NoAudioError) else f"fails on it: {error}"
+            self._why_no_audio, needs = f"it {reason}", replace(needs, hears_audio=False)
+            self.profile = learn_target(endpoint, model, needs)
+        self._target = open_target(endpoint, self.profile, needs)
         self.slowest_s = 0.0
 
     def findings(self, spoken_suite: Path) -> Iterator[Finding]:
@@ -70,65 +83,100 @@ class Checkup:
         said, wav = _first_turn(spoken_suite)
         yield self._hearing(said, wav)
         yield self._tools()
-        if dialect.takes_assistant_turns:
-            yield Finding("history", "yes", "it takes earlier turns")
-        else:
-            yield Finding("history", "no", "earlier turns will be sent as a transcript")
-        turn = UserTurn(wav=wav) if self.takes_audio else UserTurn(said)
+        yield from _adaptations(self.profile)
+        if isinstance(self._endpoint, SocketEndpoint):
+            yield _sessions(self._endpoint, self.profile)
+        turn = UserTurn(said) if self._why_no_audio else UserTurn(wav=wav)
         system = "You are a receptionist. Answer in one short sentence."
         try:
-            replies = [self._ask(system, turn) for _ in range(_TIMED_REQUESTS)]
+            replies = [self._ask(system, turn).reply for _ in range(_TIMED_REQUESTS)]
         except RequestError as error:
             raise ServerUnusableError(f"a greeting got no answer: {error}") from error
         yield _speech(replies[-1])
+        if replies[-1].server_family == "vllm-omni":
+            yield Finding(
+                "voice", "", "--body voice=NAME goes in the top-level field that it reads"
+            )
         yield _streaming(replies[-1])
+        yield _cuts(replies[-1])
         yield _latency(replies)
 
     def close(self) -> None:
-        self._model.close()
+        self._target.close()
 
-    def _ask(self, system: str, turn: UserTurn, *tools: Tool) -> Reply:
-        reply = self._model.ask(Conversation(system, tools, (turn,), self._extra_body))
+    def _ask(self, system: str, turn: UserTurn, *tools: Tool) -> Move:
+        with self._target.session() as model:
+            reply = model.ask(Conversation(system, tools, (turn,), self._extra_body))
         self.slowest_s = max(self.slowest_s, reply.timing.total_s)
-        return reply
+        return Move(reply, tuple(tool.name for tool in tools))
 
     def _hearing(self, said: str, wav: bytes) -> Finding:
-        """Some servers accept audio and drop it, and every sample would then fail."""
-        if not self.takes_audio:
-            return Finding("audio in", "no", "it refuses audio")
+        if self._why_no_audio:
+            return Finding("audio in", "no", self._why_no_audio)
         try:
-            words = Move(self._ask("Repeat the words that you hear.", UserTurn(wav=wav))).words
+            move = self._ask("Repeat the words that you hear.", UserTurn(wav=wav))
         except RequestError as error:
-            return Finding("audio in", "unsure", f"it takes silence, but not speech: {error}")
-        spoken, repeated = (set(_LONG_WORD.findall(fold(text))) for text in (said, words))
-        if len(spoken & repeated) >= _REPEATED_SHARE * len(spoken):
+            return Finding("audio in", "unsure", f"it takes a probe, but not a sentence: {error}")
+        if repeats(said, move.words):
             return Finding("audio in", "yes", "it repeated a spoken sentence")
-        detail = f'it takes audio, but asked to repeat "{said}" it said "{one_line(words, 100)}"'
+        if repeats(said, move.reply.input_transcript or ""):
+            return Finding("audio in", "yes", "it transcribed a spoken sentence")
+        if self.profile.dialect.counts_tokens and "audio" not in self.profile.unconfirmed:
+            return Finding("audio in", "yes", "audio adds tokens to the prompt")
+        words = one_line(move.words, 100)
+        detail = f'it takes audio, but asked to repeat "{said}" it said "{words}"'
         return Finding("audio in", "unsure", detail)
 
     def _tools(self) -> Finding:
-        if not self.profile.dialect.takes_tools:
-            return Finding("tools", "no", "they will be listed in the system prompt")
+        profile = self.profile
+        if profile.tools_in == "prompt":
+            return Finding("tools", "", "they will be listed in the system prompt, as asked")
+        if not profile.dialect.takes_tools:
+            listed = "so they will be listed in the system prompt"
+            return Finding("tools", "no", f"it {profile.objection_to('tools')} them, {listed}")
+        if "tools" in profile.ignored:
+            return Finding("tools", "no", "it ignores them, so a suite with tools will not run")
         system = "You are a receptionist. For directions, always call guide_visitor."
         try:
-            move = Move(self._ask(system, UserTurn("Where is the cafeteria?"), _GUIDE))
+            move = self._ask(system, UserTurn("Where is the cafeteria?"), _GUIDE)
         except RequestError as error:
             return Finding("tools", "unsure", f"the request failed: {error}")
         if move.reply.calls:
             return Finding("tools", "yes", "it called one")
         if move.calls:
             return Finding("tools", "yes", "it wrote a call in its text, in a form that is read")
-        detail = f'it takes tools, but told to call one it said "{one_line(move.words, 100)}"'
-        return Finding("tools", "unsure", detail)
+        said = f'told to call one it said "{one_line(move.words, 100)}"'
+        if "tools" in profile.unconfirmed or profile.tools_in == "request":
+            return Finding("tools", "unsure", f"it takes tools, but {said}")
+        return Finding("tools", "yes", f"they reach the model, though {said}")
 
 
-def _learn(endpoint: Endpoint, model: str, extra_body: JsonObject) -> tuple[ServerProfile, bool]:
-    try:
-        return learn_target(endpoint, model, Needs(extra_body=extra_body)), True
-    except ServerUnusableError as error:
-        if getattr(error.__cause__, "cause", "") in ("cannot connect", "timed out"):
-            raise
-    return learn_target(endpoint, model, Needs(hears_audio=False, extra_body=extra_body)), False
+def _sessions(endpoint: SocketEndpoint, profile: ServerProfile) -> Finding:
+    if takes_two_sessions(endpoint, profile):
+        return Finding("sessions", "", "it holds more than one at a time")
+    return Finding("sessions", "", "it has room for one, so samples will wait their turn")
+
+
+def _adaptations(profile: ServerProfile) -> Iterator[Finding]:
+    dialect = profile.dialect
+    if dialect.takes_assistant_turns:
+        yield Finding("history", "yes", "it takes earlier turns")
+    else:
+        sent = "so they will be sent as a transcript"
+        yield Finding(
+            "history", "no", f"it {profile.objection_to('history')} earlier turns, {sent}"
+        )
+    if dialect.needs_calls_in_text:
+        yield Finding("calls", "", "it does not pass on earlier ones, so they will be sent as text")
+    if dialect.needs_signatures:
+        yield Finding("calls", "", "each needs its thought signature, or Google's placeholder")
+    if not dialect.takes_system:
+        moved = "so the prompt will open the first user turn"
+        yield Finding("system", "no", f"it {profile.objection_to('system')} the message, {moved}")
+    if dialect.detects_turns:
+        yield Finding("turns", "", "it detects them itself, so audio will be sent in real time")
+    elif dialect.protocol != "chat":
+        yield Finding("turns", "", "it answers when told that the turn is over")
 
 
 def _first_turn(path: Path) -> tuple[str, bytes]:
@@ -156,6 +204,15 @@ def _streaming(reply: Reply) -> Finding:
     return Finding("streaming", "no", "first token and first audio are when the whole reply came")
 
 
+def _cuts(reply: Reply) -> Finding:
+    if reply.finish_reason != UNKNOWN_ENDING:
+        return Finding("cuts", "yes", "it tells when a reply is cut")
+    detail = "it does not tell when a reply is cut, so reply.cut will be skipped"
+    if reply.server_family == "vllm-omni":
+        detail += ". With --body max_tokens=N, its token count tells"
+    return Finding("cuts", "no", detail)
+
+
 def _latency(replies: list[Reply]) -> Finding:
     timings = [reply.timing for reply in replies]
     seconds_by_name = {
@@ -168,4 +225,6 @@ def _latency(replies: list[Reply]) -> Finding:
         for name, seconds in seconds_by_name.items()
         if seconds
     )
-    return Finding("latency", "", f"{medians} (medians of {len(replies)} short replies)")
+    lag_ms = 1000 * median(timing.lag_s for timing in timings)
+    ours = f", of which up to {lag_ms:,.0f} ms is our own lag" if lag_ms else ""
+    return Finding("latency", "", f"{medians} (medians of {len(replies)} short replies){ours}")

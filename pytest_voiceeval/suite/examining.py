@@ -11,7 +11,7 @@ from typing import Literal, TypeAlias
 
 from pytest_voiceeval.errors import AudioError, InputError, RequestError
 from pytest_voiceeval.providers.asr import Recogniser
-from pytest_voiceeval.providers.conversation import Model, Turn, UserTurn
+from pytest_voiceeval.providers.conversation import Model, Target, Turn, UserTurn
 from pytest_voiceeval.results import Check, JsonObject, Verdict
 from pytest_voiceeval.suite.asking import ask
 from pytest_voiceeval.suite.attempt import Attempt
@@ -79,19 +79,24 @@ def _listen(attempt: Attempt, recogniser: Recogniser) -> None:
 class Asker:
     """A `Source` that asks a model."""
 
-    model: Model
+    target: Target
     input_mode: InputMode
     wrap_model: ModelWrapper | None = None
     extra_body: JsonObject = field(default_factory=dict)
 
     def __call__(self, attempt: Attempt, sample: Sample) -> Response:
-        model = self.model if self.wrap_model is None else self.wrap_model(self.model, attempt)
+        visitor_turn = self._visitor_turn(attempt, sample)
+        with self.target.session() as session:
+            model = session if self.wrap_model is None else self.wrap_model(session, attempt)
+            return ask(sample, visitor_turn, model, self.extra_body)
+
+    def _visitor_turn(self, attempt: Attempt, sample: Sample) -> UserTurn:
         attempt.question |= {"input": self.input_mode, "question_hash": question_hash(sample)}
         if self.input_mode == "text":
             if not sample.visitor_text.strip():
                 cause = "`user.text` is missing, and --input text has nothing else to send"
                 raise attempt.suite.error(attempt.entry, cause)
-            return ask(sample, UserTurn(sample.visitor_text), model, self.extra_body)
+            return UserTurn(sample.visitor_text)
 
         path, content = read_visitor_audio(attempt, sample)
         try:
@@ -104,7 +109,7 @@ class Asker:
             wav = apply_condition(wav, attempt.condition, attempt.entry.id)
         if self.input_mode == "cascade":
             attempt.question["sent_audio_hash"] = content_hash(wav)
-        return ask(sample, UserTurn(wav=wav), model, self.extra_body)
+        return UserTurn(wav=wav)
 
 
 def read_visitor_audio(attempt: Attempt, sample: Sample) -> tuple[Path, bytes]:

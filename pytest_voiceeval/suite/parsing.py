@@ -16,7 +16,7 @@ def parse_sample(line: Field, catalogue: ToolCatalogue) -> Sample:
     line.refuse_misspelt("history", "tool_results", "system", "tools", "after")
     language = read_language(line)
     kind = line.get("kind").text()
-    tools, tools_without_schema = catalogue.read(line.get("tools"))
+    offer = catalogue.read(line.get("tools"))
     reader = TurnReader(read_tool_results(line.get("tool_results")))
     history, after = reader.read(line.get("history")), reader.read(line.get("after"))
     visitor = line.get("user")
@@ -31,8 +31,9 @@ def parse_sample(line: Field, catalogue: ToolCatalogue) -> Sample:
         family=line.get("family").text(),
         kind=kind,
         system="\n\n".join(filter(None, [line.get("system").text(), *reader.system_texts])),
-        tools=tools,
-        tools_without_schema=tools_without_schema,
+        tools=offer.tools,
+        tools_without_schema=offer.without_schema,
+        built_in_tools=offer.built_in,
         history=history,
         visitor_text=read_words(visitor),
         visitor_audio=visitor.get("audio").text(),

@@ -20,14 +20,16 @@ class Move:
     """One reply, with the calls in its text told apart from its words."""
 
     reply: Reply
+    offered: tuple[str, ...] = ()
+    """The names of the tools that the model could call."""
 
     @cached_property
     def content(self) -> SplitText:
-        return split_text(self.reply.content)
+        return split_text(self.reply.content, self.offered)
 
     @cached_property
     def transcript(self) -> SplitText:
-        return split_text(self.reply.transcript)
+        return split_text(self.reply.transcript, self.offered)
 
     @property
     def calls(self) -> tuple[ToolCall, ...]:
@@ -59,7 +61,8 @@ class Response:
             if first_audio_s is None and timing.first_audio_s is not None:
                 first_audio_s = total_s + timing.first_audio_s
             total_s += timing.total_s
-        return Timing(total_s, first_token_s, first_audio_s)
+        lag_s = sum(move.reply.timing.lag_s for move in self.moves)
+        return Timing(total_s, first_token_s, first_audio_s, lag_s)
 
     def to_evidence(self) -> tuple[JsonObject, dict[str, bytes]]:
         """The JSON, and the audio files that it names."""
@@ -71,19 +74,25 @@ class Response:
             "timing": _timing_to_dict(self.timing()),
             "rounds": rounds,
         }
+        if offered := self.moves[0].offered:
+            evidence["tools"] = list(offered)
+        if lag_s := round(self.timing().lag_s, 4):
+            evidence["lag_s"] = lag_s
         if self.input_transcript is not None:
             evidence["input_transcript"] = self.input_transcript
         return evidence, files
 
     @classmethod
-    def from_evidence(cls, evidence: Mapping[str, Any], read: Callable[[str], bytes]) -> Response:
-        moves = (Move(reply_from_dict(fields, read)) for fields in evidence["rounds"])
+    def from_evidence(
+        cls, evidence: Mapping[str, Any], read: Callable[[str], bytes], offered: tuple[str, ...]
+    ) -> Response:
+        moves = (Move(reply_from_dict(fields, read), offered) for fields in evidence["rounds"])
         return cls(tuple(moves), evidence["server_speaks"], evidence.get("heard"))
 
 
-def words_to_speak(reply: Reply) -> str:
+def words_to_speak(reply: Reply, offered: tuple[str, ...]) -> str:
     """A cascade voices a reply, but not the words that come with a call."""
-    move = Move(reply)
+    move = Move(reply, offered)
     return "" if move.calls else move.words
 
 
@@ -94,7 +103,7 @@ def reply_from_dict(fields: Mapping[str, Any], read: Callable[[str], bytes]) -> 
         calls=tuple(ToolCall(**call) for call in fields["calls"]),
         audio=read(fields["audio"]) if fields["audio"] else None,
         finish_reason=fields["finish_reason"],
-        timing=Timing(**fields["timing"]),
+        timing=Timing(**fields["timing"], lag_s=fields.get("lag_s", 0.0)),
         request_key=fields["request_key"],
         input_transcript=fields.get("input_transcript"),
     )
@@ -115,6 +124,8 @@ def _reply_to_dict(reply: Reply, files: dict[str, bytes]) -> JsonObject:
         "finish_reason": reply.finish_reason,
         "timing": _timing_to_dict(reply.timing),
     }
+    if lag_s := round(reply.timing.lag_s, 4):
+        fields["lag_s"] = lag_s
     if reply.input_transcript is not None:
         fields["input_transcript"] = reply.input_transcript
     return fields

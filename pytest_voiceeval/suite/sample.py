@@ -48,12 +48,18 @@ class Sample:
     system: str = ""
     tools: tuple[Tool, ...] = ()
     tools_without_schema: tuple[str, ...] = ()
+    built_in_tools: tuple[str, ...] = ()
+    """Those that the suite only names, and whose definitions are ours."""
     history: tuple[Turn, ...] = ()
     visitor_text: str = ""
     visitor_audio: str = ""
     after: tuple[Turn, ...] = ()
     tool_results: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """What each tool returns, call after call. The last result serves any further call."""
+
+    @property
+    def tool_names(self) -> tuple[str, ...]:
+        return (*(tool.name for tool in self.tools), *self.tools_without_schema)
 
     def tool(self, name: str) -> Tool | None:
         return next((tool for tool in self.tools if tool.name == name), None)

@@ -14,6 +14,8 @@ from pytest_voiceeval.suite.response import Response
 from pytest_voiceeval.suite.sample import Sample
 from pytest_voiceeval.text.json_values import quoted
 
+NO_CALL = "no call"
+
 
 def score(sample: Sample, response: Response, require_audio: bool = False) -> tuple[Check, ...]:
     checks = (
@@ -38,12 +40,12 @@ def describe(sample: Sample, response: Response | None) -> tuple[tuple[str, str]
         ("visitor", sample.visitor_text or f"(only audio: {sample.visitor_audio})"),
         ("heard as", "" if heard is None else heard or "(no words)"),
         ("after", _calls_text(chained)),
-        ("expected", ", ".join(expected) or "no call"),
+        ("expected", ", ".join(expected) or NO_CALL),
     ]
     if response is not None:
         first, *later = response.moves
         lines += [
-            ("called", _calls_text(first.calls) or "no call"),
+            ("called", _calls_text(first.calls) or NO_CALL),
             ("then", _calls_text(call for move in later for call in move.calls)),
             ("reference", sample.expected.reference),
             ("reply", response.moves[-1].words),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import cache, cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from pytest_voiceeval.errors import InputError
 from pytest_voiceeval.providers.conversation import Tool
@@ -15,8 +16,11 @@ from pytest_voiceeval.text.json_values import parse_json
 
 TOOLS_FILE = "tools.json"
 
-_Offer = tuple[tuple[Tool, ...], tuple[str, ...]]
-"""The tools to send, and the names for which there is no schema."""
+
+class Offer(NamedTuple):
+    tools: tuple[Tool, ...] = ()
+    without_schema: tuple[str, ...] = ()
+    built_in: tuple[str, ...] = ()
 
 
 class ToolCatalogue:
@@ -24,9 +28,9 @@ class ToolCatalogue:
 
     def __init__(self, suite_folder: Path) -> None:
         self._folder = suite_folder
-        self._latest: tuple[Json, _Offer] = (None, ((), ()))
+        self._latest: tuple[Json, Offer] = (None, Offer())
 
-    def read(self, tools: Field) -> _Offer:
+    def read(self, tools: Field) -> Offer:
         """Nearly every sample of a suite offers the same tools as the one before."""
         written, offer = self._latest
         if tools.value != written:
@@ -34,16 +38,19 @@ class ToolCatalogue:
             self._latest = (tools.value, offer)
         return offer
 
-    def _read(self, tools: Field) -> _Offer:
-        known, unknown = [], []
+    def _read(self, tools: Field) -> Offer:
+        known, unknown, built_in = [], [], []
         for entry in tools.unpacked().items():
             if not isinstance(entry.value, str) or entry.value.lstrip().startswith("{"):
                 known.append(_read_tool(entry.unpacked()))
-            elif tool := self._beside_suite.get(entry.value) or _built_in().get(entry.value):
+            elif tool := self._beside_suite.get(entry.value):
                 known.append(tool)
+            elif tool := _built_in().get(entry.value):
+                known.append(tool)
+                built_in.append(tool.name)
             else:
                 unknown.append(entry.required_text())
-        return tuple(known), tuple(unknown)
+        return Offer(tuple(known), tuple(unknown), tuple(built_in))
 
     @cached_property
     def _beside_suite(self) -> dict[str, Tool]:

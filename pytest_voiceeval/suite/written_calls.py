@@ -7,6 +7,7 @@ import json
 import re
 import threading
 import warnings
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from pytest_voiceeval.providers.conversation import ToolCall
@@ -19,7 +20,17 @@ _CLOSING_BY_OPENING = {
     "<tool_call>": "</tool_call>",
     "<think>": "</think>",
 }
-_OPENING = re.compile("|".join(map(re.escape, [*_CLOSING_BY_OPENING, _MISTRAL_OPENING])))
+_MARKERS = "|".join(map(re.escape, [*_CLOSING_BY_OPENING, _MISTRAL_OPENING]))
+# LFM2's and Mistral's markers are special tokens, which servers strip unless asked to keep them.
+_BARE_LIST = (
+    r"""\[(?=\s*(?:(?P<called>\w{1,100})\(|\{\s*"name"\s*:\s*"(?P<named>[\w.-]{1,100})"))"""
+)
+_OPENING = re.compile(f"{_MARKERS}|{_BARE_LIST}")
+_STRING_OR_BRACKET = re.compile(
+    r""" "(?:\\.|[^"\\])*+" | '(?:\\.|[^'\\])*+' | [\[\]"'] """, re.DOTALL | re.VERBOSE
+)
+_SPEECH_FOLLOWS = ("<|text_end|>", "<|audio_start|>")
+"""LFM2-Audio ends its text with one of these, to hand over to its voice. They are not spoken."""
 _MISTRAL_NAME = re.compile(r"\s*([\w.-]{1,100})\s*\[ARGS\]\s*")
 _SEPARATORS = re.compile(r"[\s,]*")
 _JSON_CONSTANTS = {"true": True, "false": False, "null": None}
@@ -37,12 +48,15 @@ class SplitText:
     has_reasoning: bool = False
 
 
-def split_text(text: str) -> SplitText:
+def split_text(text: str, offered: Collection[str] = ()) -> SplitText:
+    """A list with no marker around it is a call only if it begins with an `offered` tool."""
+    for marker in _SPEECH_FOLLOWS:
+        text = text.rstrip().removesuffix(marker)
     words: list[str] = []
     calls: list[ToolCall] = []
     has_reasoning = False
     position = 0
-    while opening := _OPENING.search(text, position):
+    while opening := _next_opening(text, position, offered):
         try:
             found, end = _read_block(text, opening[0], opening.end())
         except (ValueError, SyntaxError, TypeError, OverflowError, RecursionError, MemoryError):
@@ -55,16 +69,41 @@ def split_text(text: str) -> SplitText:
     return SplitText(" ".join(filter(None, map(str.strip, words))), tuple(calls), has_reasoning)
 
 
+def _next_opening(text: str, position: int, offered: Collection[str]) -> re.Match[str] | None:
+    for opening in _OPENING.finditer(text, position):
+        if opening[0] != "[" or (opening["called"] or opening["named"]) in offered:
+            return opening
+    return None
+
+
 def _read_block(text: str, opening: str, start: int) -> tuple[list[ToolCall], int]:
     if opening == _MISTRAL_OPENING:
         return _read_mistral(text, start)
+    if opening == "[":
+        end = _end_of_list(text, start)
+        return _calls_written(text[start - 1 : end]), end
     closing = _CLOSING_BY_OPENING[opening]
     end = text.index(closing, start)
     inside = text[start:end].strip()
     if opening == "<think>":
         return [], end + len(closing)
+    return _calls_written(inside), end + len(closing)
+
+
+def _end_of_list(text: str, start: int) -> int:
+    depth = 1
+    for token in _STRING_OR_BRACKET.finditer(text, start):
+        if token[0] in ("'", '"'):
+            break
+        depth += {"[": 1, "]": -1}.get(token[0], 0)
+        if depth == 0:
+            return token.end()
+    raise ValueError("the list is not closed")
+
+
+def _calls_written(inside: str) -> list[ToolCall]:
     is_json = inside.lstrip("[ \n\t\r").startswith("{")
-    return _json_calls(inside) if is_json else _python_calls(inside), end + len(closing)
+    return _json_calls(inside) if is_json else _python_calls(inside)
 
 
 def _read_mistral(text: str, start: int) -> tuple[list[ToolCall], int]:

@@ -6,8 +6,9 @@ import httpx
 import openai
 import pytest
 
-from tests.chat_server import SHAPES, Say, openai_stream
+from tests.chat_server import Say, openai_stream
 from tests.project import LEA, appointment, talk
+from tests.servers.chat import SHAPES
 
 VOICEEVAL = [sys.executable, "-m", "pytest_voiceeval"]
 

@@ -25,8 +25,9 @@ from pytest_voiceeval.suite.written_calls import split_text
 from pytest_voiceeval.text.matching import Match, carries, same_value
 from pytest_voiceeval.text.yaml_documents import parse_yaml
 from tests.authoring.scripts import SCRIPT
-from tests.chat_server import SHAPES, Say, audio_file, voice
+from tests.chat_server import Say, audio_file, voice
 from tests.project import LEA, appointment
+from tests.servers.chat import SHAPES
 
 ODD = [None, True, 0, -1, 1.5, 10**400, "", "x", "{", "1e999", "\ud800", "\0", "pcm", "AAAA"]
 ODD += [[], [[]], [None], ["x"], [{}], {}, {"": {}}, {"name": "x"}, {"$ref": "#"}]
@@ -72,7 +73,7 @@ def phrases(words):
 class Arrived(list):
     """A response's body, as chunks."""
 
-    elapsed_s, ends_by_closing = 0.0, True
+    elapsed_s, ends_by_closing, server_name = 0.0, True, ""
 
 
 BODIES = [

@@ -74,7 +74,9 @@ def endless(start, piece, pause_s=0.0):
 def chat(url, timeout_s):
     endpoint = open_endpoint(Address.parse(url, takes_websocket=True), timeout_s, 0, {}, None)
     dialect = Dialect(protocol="realtime" if url.startswith("ws") else "chat")
-    open_target(endpoint, ServerProfile("m", dialect, speaks=False), Needs()).ask(HELLO)
+    target = open_target(endpoint, ServerProfile("m", dialect, speaks=False), Needs())
+    with target.session() as model:
+        model.ask(HELLO)
 
 
 def recognise(url, timeout_s):

@@ -13,8 +13,9 @@ from pytest_voiceeval.providers.conversation import Reply
 from pytest_voiceeval.providers.health import Health
 from pytest_voiceeval.providers.http import Endpoint
 from pytest_voiceeval.providers.probing import Needs
-from tests.chat_server import Raw, Say, http_error, omni_stream, openai_stream, voice
+from tests.chat_server import Raw, Say, http_error, openai_stream, voice
 from tests.project import talk
+from tests.servers.chat import omni_stream
 
 SAMPLE_COUNT = 1378
 TIMEOUT_S = 0.5
@@ -63,10 +64,10 @@ def test_every_sample_ends_with_one_result_that_no_fault_decided(project, server
 def test_a_stream_cut_between_any_two_events_is_an_error(project, server):
     """Here speech follows the text, which has a finish reason of its own."""
     events = omni_stream(Say(RIGHT.text, samples=voice())).body.split(b"\n\n")
-    events.insert(2, events[-4])
+    events.insert(2, events[-3].replace(b'"audio"', b'"text"'))
     assert b'"stop"' in events[2]
     last_audio = max(n for n, event in enumerate(events) if b'"modality"' in event)
-    cuts = {f"cut{n}": Raw(b"\n\n".join([*events[:n], b""])) for n in range(last_audio + 2)}
+    cuts = {f"cut{n}": Raw(b"\n\n".join([*events[:n], b""])) for n in range(last_audio + 1)}
     server.script = cuts | {"whole": Raw(b"\n\n".join(events))}
     project.write_suite(*map(talk, server.script))
     project.run("--retries=0")

@@ -171,3 +171,15 @@ def test_doctor_fails_on_a_judge_that_answers_nothing(judge_server, capsys):
     out = capsys.readouterr().out
     assert "no such model" in out
     assert "caught" not in out
+
+
+@pytest.mark.parametrize(
+    "refusal", [Status(404, "model: reader"), Status(400, "The model reader has been retired")]
+)
+def test_an_unknown_judge_stops_the_run_at_once(project, server, judge_server, refusal):
+    project.write_suite(*(talk(f"s{number}") for number in range(60)))
+    judge_server.answer = lambda asked: refusal
+    run = project.run(*judge_server.options, "--concurrency", "2")
+    run.stdout.fnmatch_lines(["*the judge *reader cannot be used: *reader*"])
+    assert run.ret == 1
+    assert len(server.requests) <= 4

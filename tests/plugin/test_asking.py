@@ -1,3 +1,4 @@
+import json
 import socket
 
 import pytest
@@ -24,7 +25,7 @@ def test_concurrency_is_a_total_and_each_sample_is_asked_once(
     project.run("--concurrency", str(concurrency), "-n", workers).assert_outcomes(passed=count)
     assert server.most_in_flight == concurrency
     assert server.asked_ids() == [sample["id"] for sample in many(count)]
-    assert len(server.probes) == 1
+    assert len({json.dumps(probe) for probe in server.probes}) == len(server.probes)
 
 
 @pytest.mark.parametrize("mode", ["worksteal", "loadfile", "loadgroup"])

@@ -29,7 +29,6 @@ from pytest_voiceeval.providers.http import Endpoint
 from pytest_voiceeval.providers.probing import Needs
 from pytest_voiceeval.suite.response import Move
 from tests.chat_server import (
-    SHAPES,
     Raw,
     Say,
     audio_file,
@@ -43,6 +42,7 @@ from tests.chat_server import (
     voice,
     whole,
 )
+from tests.servers.chat import SHAPES
 
 HELLO = Conversation("s", (), (UserTurn("Bonjour"),))
 
@@ -81,7 +81,7 @@ def test_every_shape_gives_the_same_words_calls_and_sound(server, ask, shape):
     assert 0 < spoken.timing.first_token_s <= spoken.timing.first_audio_s <= spoken.timing.total_s
 
     calls = [("notify", {"name": "Léa"}), ("wifi", {})]
-    called = Move(ask(Say(calls=calls)))
+    called = Move(ask(Say(calls=calls)), ("notify", "wifi"))
     assert [(call.name, json.loads(call.arguments)) for call in called.calls] == calls
 
 
@@ -234,8 +234,7 @@ def test_an_endless_stream_times_out(ask):
 @pytest.mark.parametrize("suffix", ["", "/", "/v1", "/v1/", "/v1/chat/completions"])
 def test_the_url_may_end_in_any_usual_way(server, connect, suffix):
     profile = learn_server(connect(server.url + suffix), "", Needs())
-    assert profile == ServerProfile("first-model", Dialect(), speaks=True)
-    assert len(server.probes) == 1
+    assert (profile.model, profile.dialect, profile.speaks) == ("first-model", Dialect(), True)
 
 
 def has_assistant_turn(request):
@@ -268,7 +267,7 @@ def test_a_server_that_speaks_only_in_whole_replies_is_not_streamed(server, conn
     server.intercept = lambda r: stream(chunk({"content": "Ready."})) if r.get("stream") else None
     server.shape = openai_whole
     profile = learn_server(connect(), "m", Needs())
-    assert profile == ServerProfile("m", Dialect(streams=False, speech="wav"), speaks=True)
+    assert (profile.dialect, profile.speaks) == (Dialect(streams=False, speech="wav"), True)
 
 
 def test_a_passing_fault_is_not_learned_as_a_limit(server, connect):

@@ -33,7 +33,8 @@ def connect(live):
         endpoint = open_endpoint(address, 20, retries, {}, None)
         profile = learn_target(endpoint, model, Needs(**needs))
         endpoint.timeout_s = timeout_s
-        return exits.enter_context(closing(open_target(endpoint, profile, Needs(**needs))))
+        target = exits.enter_context(closing(open_target(endpoint, profile, Needs(**needs))))
+        return exits.enter_context(target.session())
 
     with ExitStack() as exits:
         yield connect

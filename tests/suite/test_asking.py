@@ -14,8 +14,9 @@ from pytest_voiceeval.suite.attempt import Attempt
 from pytest_voiceeval.suite.examining import Asker, gather
 from pytest_voiceeval.suite.reading import Suite
 from pytest_voiceeval.suite.written_calls import split_text
-from tests.chat_server import Say, liquid_stream
+from tests.chat_server import Say
 from tests.project import LEA, VISITOR_WAV, appointment
+from tests.servers.chat import liquid_stream
 
 ANSWER = Say("C'est à quatorze heures trente.")
 
@@ -127,6 +128,23 @@ def test_a_broken_block_is_no_call_and_nothing_in_it_runs(text, pytester):
     assert not (pytester.path / "proof").exists()
 
 
+@pytest.mark.parametrize(
+    ("text", "arguments", "words"),
+    [
+        ('[a(x="Léa ] Roux", y=[1])]Un instant.', [{"x": "Léa ] Roux", "y": [1]}], "Un instant."),
+        ("J'y vais. [a(), other()]<|text_end|>", [{}, {}], "J'y vais."),
+        ('[{"name": "a", "arguments": {"x": 1}}]', [{"x": 1}], ""),
+        ("Bonjour.<|text_end|>", [], "Bonjour."),
+        ("[other(x=1)]", [], "[other(x=1)]"),
+        ('[a(x="Lé', [], '[a(x="Lé'),
+        ("[laughs] Oui<|text_end|> non.", [], "[laughs] Oui<|text_end|> non."),
+    ],
+)
+def test_a_list_with_no_markers_is_a_call_if_its_tool_is_offered(text, arguments, words):
+    split = split_text(text, ["a"])
+    assert ([json.loads(call.arguments) for call in split.calls], split.words) == (arguments, words)
+
+
 PIECES = (
     "<tool_call> </tool_call> <|tool_call_start|> <|tool_call_end|> [TOOL_CALLS] <think>".split()
 )
@@ -150,4 +168,4 @@ PIECES += [
 
 @given(st.lists(st.sampled_from(PIECES)).map("".join))
 def test_any_text_splits_into_calls_and_no_more_words_than_it_had(text):
-    assert len(split_text(text).words) <= len(text)
+    assert len(split_text(text, ["a"]).words) <= len(text)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 
@@ -11,7 +12,8 @@ from pytest_voiceeval.providers.chat.request import messages, request_body, requ
 from pytest_voiceeval.providers.chat.response import read_reply
 from pytest_voiceeval.providers.conversation import Conversation, Reply
 from pytest_voiceeval.providers.health import Health
-from pytest_voiceeval.providers.http import Endpoint
+from pytest_voiceeval.providers.http import Body, Endpoint
+from pytest_voiceeval.providers.lag import LagMonitor
 from pytest_voiceeval.providers.probing import Needs
 
 
@@ -23,22 +25,31 @@ class ChatModel:
         self._profile = profile
         probe = Probe(endpoint, profile.model, needs)
         self._health = Health(endpoint.address, partial(probe.send, profile.dialect))
+        self._lag = LagMonitor()
 
     @property
     def speaks(self) -> bool:
         return self._profile.speaks
+
+    def session(self) -> nullcontext[ChatModel]:
+        """Each request holds the whole conversation, so there is nothing to keep open."""
+        return nullcontext(self)
 
     def ask(self, conversation: Conversation) -> Reply:
         return self._health.watch(self._send, conversation)
 
     def close(self) -> None:
         self._endpoint.close()
+        self._lag.close()
 
     def _send(self, conversation: Conversation) -> Reply:
         dialect = self._profile.dialect
-        body = request_body(conversation, self._profile.model, dialect)
-        is_as_recorded = dialect.takes_tools and dialect.takes_assistant_turns
-        key = request_key(body["messages"] if is_as_recorded else messages(conversation))
-        read = partial(read_reply, dialect=dialect, expects_audio=self._profile.speaks)
-        reply = self._endpoint.request("/chat/completions", read, to_wire(body))
+        request = request_body(conversation, self._profile.model, dialect)
+
+        def read(body: Body) -> Reply:
+            reply = read_reply(body, dialect, self.speaks, request.get("max_tokens"))
+            return self._lag.with_lag(reply, body.started_s)
+
+        reply = self._endpoint.request("/chat/completions", read, to_wire(request))
+        key = request_key(messages(conversation))
         return replace(self._endpoint.secrets.hide_in_reply(reply), request_key=key)

@@ -15,9 +15,9 @@ from pytest_voiceeval.audio.wav import wav_header
 from pytest_voiceeval.errors import VoiceEvalError
 from pytest_voiceeval.providers.chat.request import Message, request_key
 from pytest_voiceeval.providers.chat.speech import PcmFormat
-from pytest_voiceeval.providers.conversation import Recording, Reply
+from pytest_voiceeval.providers.conversation import UNKNOWN_ENDING, Recording, Reply
 from pytest_voiceeval.providers.http import MOST_REPLY_BYTES
-from pytest_voiceeval.providers.probing import HALF_SECOND_OF_SILENCE, PROBE_PROMPT
+from pytest_voiceeval.providers.probing import HALF_SECOND_OF_SILENCE, PROBE_OPENING
 
 _HOST = "127.0.0.1"
 
@@ -80,7 +80,7 @@ class _Handler(BaseHTTPRequestHandler):
         parts = [part for content in contents if isinstance(content, list) for part in content]
         if any("input_audio" in part for part in parts) and not recording.heard_audio:
             raise VoiceEvalError("this run was recorded from text, so audio is not supported")
-        if contents[0] == PROBE_PROMPT:
+        if str(contents[0]).startswith(PROBE_OPENING):
             return Reply("Ready.", audio=HALF_SECOND_OF_SILENCE if recording.speaks else None)
         for form in _recorded_forms(messages, recording):
             if reply := recording.find_reply(request_key(form)):
@@ -90,7 +90,10 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _send_reply(self, reply: Reply, request: dict[str, Any]) -> None:
         message = _message(reply, request)
-        finish_reason = reply.finish_reason or ("tool_calls" if reply.calls else "stop")
+        usual = "tool_calls" if reply.calls else "stop"
+        finish_reason = (
+            None if reply.finish_reason == UNKNOWN_ENDING else reply.finish_reason or usual
+        )
         head = {"id": "playback", "created": int(time.time()), "model": self.server.recording.model}
         if reply.input_transcript is not None:
             head["input_transcript"] = reply.input_transcript
@@ -162,7 +165,9 @@ def _message(reply: Reply, request: dict[str, Any]) -> dict[str, Any]:
     return message
 
 
-def _events(head: dict[str, Any], message: dict[str, Any], finish_reason: str) -> Iterator[str]:
+def _events(
+    head: dict[str, Any], message: dict[str, Any], finish_reason: str | None
+) -> Iterator[str]:
     for delta, reason in ((message, None), ({}, finish_reason)):
         choice = {"index": 0, "delta": delta, "finish_reason": reason}
         yield json.dumps(head | {"object": "chat.completion.chunk", "choices": [choice]})

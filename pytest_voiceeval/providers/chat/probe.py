@@ -11,7 +11,8 @@ from pytest_voiceeval.errors import RequestError, ServerUnusableError
 from pytest_voiceeval.providers.chat.dialect import Dialect, ServerProfile
 from pytest_voiceeval.providers.chat.request import request_body, to_wire
 from pytest_voiceeval.providers.chat.response import read_reply
-from pytest_voiceeval.providers.conversation import Reply
+from pytest_voiceeval.providers.chat.template import read_props, with_what_is_ignored
+from pytest_voiceeval.providers.conversation import Conversation, Reply
 from pytest_voiceeval.providers.health import not_answering
 from pytest_voiceeval.providers.http import Body, Endpoint, RefusedError, TransientError
 from pytest_voiceeval.providers.probing import (
@@ -36,14 +37,18 @@ _LIST_TIMEOUTS_S = (1.0, 1.0, 1.0, 1.0, 4.0)
 """Several short tries get past a stall, and the last one waits for a slow server."""
 _LIST_BACKOFF_S = 0.1
 _MOST_TOKENS = 200
+_MOST_QUOTED_REFUSALS = 3
 
 
 def learn_server(endpoint: Endpoint, model: str, needs: Needs) -> ServerProfile:
     """Raises `ServerUnusableError` when no sample could be asked."""
     try:
-        return Probe(endpoint, _choose_model(endpoint, model), needs).learn()
+        probe = Probe(endpoint, _choose_model(endpoint, model), needs)
+        profile = probe.learn()
     except RequestError as error:
         raise ServerUnusableError(not_answering(endpoint.address, error)) from error
+    props = partial(read_props, endpoint)
+    return with_what_is_ignored(profile, needs, probe.try_asking, props, endpoint.address)
 
 
 def _choose_model(endpoint: Endpoint, model: str) -> str:
@@ -89,72 +94,128 @@ class Probe:
         self._needs = needs
         self._deliveries = [delivery for delivery in _DELIVERIES if needs.allows(delivery)]
         self._limits_tokens = "max_completion_tokens" not in needs.extra_body
-        self._refusal = ""
+        self._refusals: list[str] = []
 
     def learn(self) -> ServerProfile:
-        dialect = self._deliveries[0]
+        dialect = replace(self._deliveries[0], takes_tools=self._needs.tools_in != "prompt")
         reply = self.send(dialect)
         if reply is None:
             dialect, reply = self._find_delivery()
             dialect = self._add_features(dialect)
-        if dialect.speech != "none" and says_nothing(reply):
-            in_writing = Probe(self._endpoint, self._model, replace(self._needs, hears_audio=False))
-            if in_writing._brings_audio(_bare(dialect)):
-                return ServerProfile(self._model, dialect, speaks=True)
-        if reply.audio is None and dialect.streams and dialect.speech != "none":
-            # Some servers speak only in a whole reply, and stream the text alone.
-            whole = replace(dialect, streams=False, speech="wav")
-            if self._brings_audio(whole):
-                return ServerProfile(self._model, whole, speaks=True)
-        return ServerProfile(self._model, dialect, speaks=reply.audio is not None)
+        dialect, speaks = self._find_speech(dialect, reply)
+        dialect = self._place_voice(self._find_call_turns(dialect), reply)
+        return ServerProfile(self._model, dialect, speaks, tools_in=self._needs.tools_in)
 
     def send(self, dialect: Dialect) -> Reply | None:
         """The reply, or `None` if the server refuses this dialect."""
-        body = request_body(self._needs.conversation(dialect), self._model, dialect)
+        return self._ask(dialect, _MOST_TOKENS, self._needs.conversation(dialect))
+
+    def try_asking(
+        self, dialect: Dialect, most_tokens: int, conversation: Conversation
+    ) -> Reply | None:
+        """For a question that a run can do without."""
+        try:
+            return self._ask(dialect, most_tokens, conversation)
+        except RequestError:
+            return None
+
+    def _ask(self, dialect: Dialect, most_tokens: int, conversation: Conversation) -> Reply | None:
+        body = request_body(conversation, self._model, dialect)
         if self._limits_tokens:
-            body.setdefault("max_tokens", _MOST_TOKENS)
+            body.setdefault("max_tokens", most_tokens)
         read = partial(read_reply, dialect=dialect)
         attempt = partial(self._endpoint.request_once, "/chat/completions", read, to_wire(body))
         try:
             return self._endpoint.retrying(attempt, PROBE_RETRIES, PROBE_BACKOFF_S)
         except RefusedError as error:
-            self._refusal = str(error)
-        if self._limits_tokens and "max_tokens" in self._refusal:
+            refusal = str(error)
+        if self._limits_tokens and "max_tokens" in refusal:
             self._limits_tokens = False
-            return self.send(dialect)
+            return self._ask(dialect, most_tokens, conversation)
+        self._refusals.append(refusal)
         return None
-
-    def _brings_audio(self, dialect: Dialect) -> bool:
-        try:
-            reply = self.send(dialect)
-        except TransientError:
-            return False
-        return reply is not None and reply.audio is not None
 
     def _find_delivery(self) -> tuple[Dialect, Reply]:
         """With no tools and no history, so that only the form of the reply is on trial."""
         deliveries = [_bare(delivery) for delivery in self._deliveries]
-        if "modalities" in self._refusal and not re.search("voice|format|stream", self._refusal):
+        refusal = self._refusals.pop()
+        if "modalities" in refusal and not re.search("voice|format|stream", refusal):
             deliveries.sort(key=lambda delivery: delivery.speech != "none")
         for dialect in deliveries:
             if reply := self.send(dialect):
                 return dialect, reply
-        raise ServerUnusableError(self._why_nothing_works())
+        refusals = "; ".join(list(dict.fromkeys(self._refusals))[:_MOST_QUOTED_REFUSALS])
+        # Mistral takes a system message or audio, and not both. A server that refuses our system
+        # message even beside text is not asked without one: Liquid's older runner would crash.
+        if self._needs.hears_audio and self._can_meet(replace(self._needs, hears_audio=False)):
+            for dialect in (replace(delivery, takes_system=False) for delivery in deliveries):
+                if reply := self.send(dialect):
+                    return dialect, reply
+        raise self._why_nothing_works(refusals)
 
     def _add_features(self, bare: Dialect) -> Dialect:
         for takes_tools, takes_turns in ((True, True), (False, True), (True, False)):
             dialect = replace(bare, takes_tools=takes_tools, takes_assistant_turns=takes_turns)
-            if self.send(dialect):
+            if self._needs.allows_tools(takes_tools) and self.send(dialect):
                 return dialect
+        if not self._needs.allows_tools(False):
+            raise ServerUnusableError(
+                f"the server at {self._endpoint.address} refuses `tools` ({self._refusals[-1]}). "
+                "Leave out --tools-in request, and they will be listed in the system prompt."
+            )
         return bare
 
-    def _why_nothing_works(self) -> str:
+    def _find_speech(self, dialect: Dialect, reply: Reply) -> tuple[Dialect, bool]:
+        """The dialect in which the server speaks, if there is one."""
+        if dialect.speech != "none" and says_nothing(reply):
+            in_writing = replace(self._needs, hears_audio=False)
+            if self._brings_audio(_bare(dialect), in_writing):
+                return dialect, True
+        if reply.audio is None and dialect.streams and dialect.speech != "none":
+            # Some servers speak only in a whole reply, and stream the text alone.
+            whole = replace(dialect, streams=False, speech="wav")
+            if self._brings_audio(whole, self._needs):
+                return whole, True
+        return dialect, reply.audio is not None
+
+    def _brings_audio(self, dialect: Dialect, needs: Needs) -> bool:
+        reply = self.try_asking(dialect, _MOST_TOKENS, needs.conversation(dialect))
+        return reply is not None and reply.audio is not None
+
+    def _find_call_turns(self, dialect: Dialect) -> Dialect:
+        """The form in which the server takes a recorded call and its result."""
+        if not dialect.takes_assistant_turns:
+            return dialect
+        as_text = replace(dialect, needs_calls_in_text=True, takes_tool_turns=False)
+        conversation = self._needs.conversation_after_a_call(dialect)
+        for form in (dialect, replace(dialect, needs_signatures=True), as_text):
+            if self.try_asking(form, _MOST_TOKENS, conversation):
+                return form
+        return dialect
+
+    def _place_voice(self, dialect: Dialect, reply: Reply) -> Dialect:
+        """A voice in the wrong field would leave the default one under test."""
+        server = f"the server at {self._endpoint.address}"
+        if self._needs.names_voice and reply.server_family == "liquid":
+            remedy = "Leave it out of --body."
+            raise ServerUnusableError(f"{server} is Liquid's, which reads no voice. {remedy}")
+        if not self._needs.names_voice or reply.server_family != "vllm-omni":
+            return dialect
+        dialect = replace(dialect, needs_top_level_voice=True)
+        if self.send(dialect) is None:
+            remedy = "Correct it in --body, or leave it out."
+            raise ServerUnusableError(
+                f"{server} refuses the voice ({self._refusals[-1]}). {remedy}"
+            )
+        return dialect
+
+    def _why_nothing_works(self, refusals: str) -> ServerUnusableError:
         address = self._endpoint.address
-        if unmet := unmet_need(address, self._refusal, self._needs, self._can_meet):
+        if unmet := unmet_need(address, refusals, self._needs, self._can_meet):
             return unmet
-        remedy = "Check --url and --model." if self._model else "It lists no model: give --model."
-        refuses = f"refuses even a plain chat request ({self._refusal})"
-        return f"the server at {address} {refuses}. {remedy}"
+        remedy = "Check --url and --model." if self._model else "If it needs a name, give --model."
+        refuses = f"refuses even a system prompt with one question ({refusals})"
+        return ServerUnusableError(f"the server at {address} {refuses}. {remedy}")
 
     def _can_meet(self, needs: Needs) -> bool:
         probe = Probe(self._endpoint, self._model, needs)

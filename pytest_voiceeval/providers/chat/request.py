@@ -5,16 +5,16 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import count
 from typing import Any
 
 import orjson
 import pybase64
 
+from pytest_voiceeval.providers.adapting import adapted
 from pytest_voiceeval.providers.chat.dialect import Dialect
-from pytest_voiceeval.providers.conversation import AssistantTurn, Conversation, Turn, UserTurn
-from pytest_voiceeval.providers.extras import merged, with_voice_at
+from pytest_voiceeval.providers.conversation import AssistantTurn, Conversation, UserTurn
+from pytest_voiceeval.providers.extras import merged, named_voice, with_voice_at
 
 Message = dict[str, Any]
 
@@ -22,26 +22,24 @@ _VOICE = "alloy"
 
 
 def request_body(conversation: Conversation, model: str, dialect: Dialect) -> dict[str, Any]:
-    tools = [{"type": "function", "function": tool.definition} for tool in conversation.tools]
+    conversation, extra = adapted(conversation, dialect), dict(conversation.extra_body)
     body: dict[str, Any] = {"model": model} if model else {}
-    if tools and dialect.takes_tools:
-        body["tools"] = tools
-    elif tools:
-        listed = json.dumps([tool.definition for tool in conversation.tools], ensure_ascii=False)
-        system = f"{conversation.system}\n\nList of tools: {listed}".strip()
-        conversation = replace(conversation, system=system, tools=())
-    if not dialect.takes_assistant_turns:
-        conversation = _as_transcript(conversation)
+    if tools := conversation.tools:
+        body["tools"] = [{"type": "function", "function": tool.definition} for tool in tools]
     body["messages"] = messages(conversation)
+    if conversation.system and not dialect.takes_system:
+        body["messages"] = _with_system_in_first_turn(body["messages"])
     if dialect.streams:
         body["stream"] = True
+    if dialect.streams and dialect.counts_tokens:
+        body["stream_options"] = {"include_usage": True}
     if dialect.speech != "none":
         body["modalities"] = ["text", "audio"]
     if dialect.speech in ("pcm16", "wav"):
         body["audio"] = {"voice": _VOICE, "format": dialect.speech}
-    if conversation.extra_body:
-        body = merged(body, with_voice_at(dict(conversation.extra_body), "audio"))
-    return body
+    if dialect.needs_top_level_voice and (voice := named_voice(extra)):
+        body["voice"] = voice
+    return merged(body, with_voice_at(extra, "audio")) if extra else body
 
 
 def to_wire(body: dict[str, Any]) -> bytes:
@@ -96,31 +94,17 @@ def _assistant_messages(turn: AssistantTurn, fresh_ids: Iterator[str]) -> list[M
     for call, result in zip(turn.calls, turn.results, strict=True):
         call_id = call.id or next(fresh_ids)
         function = {"name": call.name, "arguments": call.arguments}
-        calls.append({"id": call_id, "type": "function", "function": function})
+        calls.append({**call.attached, "id": call_id, "type": "function", "function": function})
         results.append({"role": "tool", "tool_call_id": call_id, "content": result})
     return [{"role": "assistant", "content": turn.text or None, "tool_calls": calls}, *results]
 
 
-def _as_transcript(conversation: Conversation) -> Conversation:
-    """The same conversation in system and user messages alone."""
-    turns = conversation.turns
-    last = max(index for index, turn in enumerate(turns) if isinstance(turn, UserTurn))
-    before, after = _transcript(turns[:last]), _transcript(turns[last + 1 :])
-    system = conversation.system
-    if before:
-        system = f"{system}\n\nThe conversation so far:\n{before}".strip()
-    kept = (turns[last], UserTurn(after)) if after else (turns[last],)
-    return replace(conversation, system=system, turns=kept)
-
-
-def _transcript(turns: Sequence[Turn]) -> str:
-    lines = []
-    for turn in turns:
-        if isinstance(turn, UserTurn):
-            lines.append(f"User: {turn.text}")
-            continue
-        if turn.text:
-            lines.append(f"Assistant: {turn.text}")
-        for call, result in zip(turn.calls, turn.results, strict=True):
-            lines.append(f"Assistant called {call.name} with {call.arguments}. Result: {result}")
-    return "\n".join(lines)
+def _with_system_in_first_turn(written: list[Message]) -> list[Message]:
+    """Where Mistral's own templates put it, for a model with no system role."""
+    system, first, *later = written
+    instructions, content = system["content"], first["content"]
+    if first["role"] != "user":
+        return [{"role": "user", "content": instructions}, first, *later]
+    if isinstance(content, str):
+        return [first | {"content": f"{instructions}\n\n{content}"}, *later]
+    return [first | {"content": [{"type": "text", "text": instructions}, *content]}, *later]

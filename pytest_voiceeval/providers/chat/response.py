@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 import struct
+from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -17,30 +18,50 @@ from pytest_voiceeval.errors import RequestError
 from pytest_voiceeval.providers.chat.dialect import Dialect
 from pytest_voiceeval.providers.chat.events import read_events
 from pytest_voiceeval.providers.chat.speech import PcmFormat, Speech
-from pytest_voiceeval.providers.conversation import Reply, Timing, ToolCall
-from pytest_voiceeval.providers.http import Body, RefusedError, TransientError, error_message
+from pytest_voiceeval.providers.conversation import (
+    UNKNOWN_ENDING,
+    Reply,
+    ServerFamily,
+    Timing,
+    ToolCall,
+)
+from pytest_voiceeval.providers.http import (
+    UNSUPPORTED,
+    Body,
+    RefusedError,
+    TransientError,
+    error_message,
+)
+from pytest_voiceeval.results import JsonObject
 from pytest_voiceeval.text.display import one_line
 from pytest_voiceeval.text.files import OVER_THE_LIMIT, is_too_long
 from pytest_voiceeval.text.json_values import as_text
 
 _FAULTY_ENDINGS = ("error", "abort")
 _MOST_SAMPLE_RATE_HZ = 768_000
-_WRITTEN_CALL = re.compile("tool_call", re.IGNORECASE)
+_WRITTEN_CALL = re.compile(r"tool_call|\[\w+\(", re.IGNORECASE)
+_END_OF_STREAM = re.compile(rb"data: ?\[DONE\]\r?\n\r?\n")
+_USUAL_CALL_FIELDS = ("index", "id", "type", "function")
+_LIQUID_SERVER_NAME = "lfm2-audio-server"
+_LIQUID_MOST_TOKENS = 2048
 
 
-def read_reply(body: Body, dialect: Dialect, expects_audio: bool = False) -> Reply:
+def read_reply(
+    body: Body, dialect: Dialect, expects_audio: bool = False, most_tokens: object = None
+) -> Reply:
     """The first byte tells a stream from plain JSON: a server may send either, whatever we ask."""
-    chunks = iter(body)
+    arrivals = _Arrivals(body)
+    chunks = iter(arrivals)
     start = b""
     while len(start) < 8 and (chunk := next(chunks, None)) is not None:
         start = (start + chunk).lstrip()
-    reader = _Reader(body, dialect)
+    reader = _Reader(arrivals, dialect, body.server_name)
     try:
         if start.lstrip(b"\xef\xbb\xbf").startswith((b"data:", b":", b"event:", b"id:", b"retry:")):
             reader.read_stream(chain([start], chunks), expects_audio)
         else:
             reader.read_whole(b"".join([start, *chunks]))
-        return reader.reply()
+        return reader.reply(most_tokens if isinstance(most_tokens, int) else None)
     except (ValueError, RecursionError, OverflowError, struct.error) as error:
         raise TransientError(f"unreadable reply: {error}", "unreadable reply") from error
     except (TypeError, AttributeError) as error:
@@ -48,16 +69,53 @@ def read_reply(body: Body, dialect: Dialect, expects_audio: bool = False) -> Rep
         raise TransientError(message, "unreadable reply") from error
 
 
+class _Arrivals:
+    """A whole body, timed as it came. Parsing it meanwhile would make later bytes seem late."""
+
+    def __init__(self, body: Body) -> None:
+        self.arrived_s = 0.0
+        """When the chunk that was last handed out had come."""
+        self._chunks: deque[tuple[float, bytes]] = deque()
+        self._fault: Exception | None = None
+        ends_by_closing, tail = body.ends_by_closing, b""
+        try:
+            for chunk in body:
+                self._chunks.append((body.elapsed_s, chunk))
+                tail = (tail + chunk[-32:])[-32:]
+                # Such a server may be slow to close. Any other's connection can be used again.
+                if ends_by_closing and _END_OF_STREAM.search(tail):
+                    break
+        except Exception as fault:
+            self._fault = fault
+
+    def __iter__(self) -> Iterator[bytes]:
+        """A fault comes last, since what a server said before it explains more."""
+        while self._chunks:
+            self.arrived_s, chunk = self._chunks.popleft()
+            yield chunk
+        if self._fault is not None:
+            raise self._fault
+
+
 @dataclass(slots=True)
 class _CallSoFar:
     id: str = ""
     name: str = ""
     arguments: list[str] = field(default_factory=list)
+    attached: JsonObject = field(default_factory=dict)
+
+    def whole(self) -> ToolCall:
+        return ToolCall(self.name, joined_text(self.arguments), self.id, self.attached)
 
 
 class _Reader:
-    def __init__(self, body: Body, dialect: Dialect) -> None:
-        self._body = body
+    def __init__(self, arrivals: _Arrivals, dialect: Dialect, server_name: str) -> None:
+        self._arrivals = arrivals
+        self._family: ServerFamily = "liquid" if server_name == _LIQUID_SERVER_NAME else ""
+        self._text_ending_is_told = False
+        self._event_count = 0
+        self._prompt_tokens: int | None = None
+        self._completion_tokens: int | None = None
         self._asked_format = None if dialect.speech == "wav" else PcmFormat()
         self._content: list[str] = []
         self._transcript: list[str] = []
@@ -79,9 +137,6 @@ class _Reader:
         self._is_streamed = True
         for event in read_events(chunks):
             if event == b"[DONE]":
-                if not self._body.ends_by_closing:
-                    # Reading to the end lets the connection be used again.
-                    next(chunks, None)
                 return
             if event:
                 self._add(_parse(event), is_whole=False)
@@ -95,28 +150,45 @@ class _Reader:
         if self._is_speaking or lacks_audio:
             raise TransientError("the stream ended before its speech did", "stream cut short")
 
-    def reply(self) -> Reply:
+    def reply(self, most_tokens: int | None) -> Reply:
         if not self._has_message:
             raise ValueError("it holds no message")
         if self._finish_reason in _FAULTY_ENDINGS:
             message = f"the server ended the reply with `{self._finish_reason}`"
             raise TransientError(message, "server error")
-        total_s = self._body.elapsed_s
         return Reply(
             content=joined_text(self._content),
             transcript=joined_text(self._transcript),
-            calls=tuple(ToolCall(c.name, joined_text(c.arguments), c.id) for c in self._calls),
+            calls=tuple(call.whole() for call in self._calls),
             audio=self._speech.to_file(),
-            finish_reason=self._finish_reason,
-            timing=Timing(total_s, self._first_token_s, self._first_audio_s),
+            finish_reason=self._ending(most_tokens),
+            timing=Timing(self._arrivals.arrived_s, self._first_token_s, self._first_audio_s),
             input_transcript=self._input_transcript,
             is_streamed=self._is_streamed,
+            prompt_tokens=self._prompt_tokens,
+            server_family=self._family,
         )
+
+    def _ending(self, most_tokens: int | None) -> str:
+        """Two servers say `stop` of a reply that they cut."""
+        if self._finish_reason != "stop":
+            return self._finish_reason or UNKNOWN_ENDING
+        if self._family == "liquid":
+            # It sends a token or a frame of audio an event, and one more event to end.
+            is_cut = self._event_count > (most_tokens or _LIQUID_MOST_TOKENS)
+            return "length" if is_cut else UNKNOWN_ENDING
+        if self._family == "vllm-omni" and not self._text_ending_is_told:
+            if most_tokens is None or self._completion_tokens is None:
+                return UNKNOWN_ENDING
+            return "length" if self._completion_tokens >= most_tokens else "stop"
+        return "stop"
 
     def _add(self, completion: dict[str, Any], is_whole: bool) -> None:
         if completion.get("error") or completion.get("object") == "error":
             raise _reported_error(completion)
-        arrived_s = self._body.elapsed_s
+        arrived_s, modality = self._arrivals.arrived_s, completion.get("modality")
+        self._event_count += 1
+        self._add_usage(completion.get("usage"))
         if "input_transcript" in completion and completion["input_transcript"] is not None:
             self._input_transcript = joined_text([completion["input_transcript"]])
         # vLLM-Omni puts speech in a choice of its own, which can have the index of the text's.
@@ -124,7 +196,11 @@ class _Reader:
             message = choice.get("message") or choice.get("delta") or {}
             self._has_message |= bool(message) or not is_whole
             metadata = choice.get("audio_metadata") or {}
-            if completion.get("modality") == "audio" and not message.get("audio"):
+            if modality or metadata or (message.get("audio") and len(completion["choices"]) > 1):
+                self._family = "vllm-omni"
+            if choice.get("finish_reason") and (is_whole or modality == "text"):
+                self._text_ending_is_told = True
+            if modality == "audio" and not message.get("audio"):
                 self._add_audio({"data": message.get("content")} | metadata, self._asked_format)
             else:
                 self._add_message(message, metadata, is_whole)
@@ -141,6 +217,15 @@ class _Reader:
             self._first_token_s = arrived_s
         if self._speech and self._first_audio_s is None:
             self._first_audio_s = arrived_s
+
+    def _add_usage(self, usage: object) -> None:
+        """vLLM-Omni counts no tokens on a chunk of audio."""
+        match usage:
+            case {"prompt_tokens": int(count)} if count > 0:
+                self._prompt_tokens = count
+        match usage:
+            case {"completion_tokens": int(count)} if count > 0:
+                self._completion_tokens = count
 
     def _add_message(self, message: dict[str, Any], metadata: dict[str, Any], whole: bool) -> None:
         content = message.get("content") or message.get("refusal")
@@ -192,6 +277,9 @@ class _Reader:
             call = self._call_by_index[index or 0] = _CallSoFar()
             self._calls.append(call)
         call.id = call.id or call_id
+        for field_name, value in fragment.items():
+            if field_name not in _USUAL_CALL_FIELDS and value is not None:
+                call.attached[field_name] = value
         if name != call.name:
             call.name += name
         if function.get("arguments") is not None:
@@ -224,6 +312,8 @@ def _reported_error(completion: dict[str, Any]) -> Exception:
     code = error.get("code") if isinstance(error, dict) else None
     if code in (400, 422):
         return RefusedError(message, f"HTTP {code}")
+    if UNSUPPORTED.search(message):
+        return RefusedError(message, "request refused")
     return TransientError(message, "server error")
 
 

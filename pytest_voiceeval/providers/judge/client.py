@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import threading
 from dataclasses import replace
 from functools import partial
@@ -17,6 +18,7 @@ from pytest_voiceeval.providers.cache import ContentCache, content_key, default_
 from pytest_voiceeval.providers.http import (
     Body,
     Endpoint,
+    NotFoundError,
     RefusedError,
     TransientError,
     error_message,
@@ -41,10 +43,16 @@ _ROOM_AFTER_A_CUT = 4
 """A model that reasons before it answers spends the token limit on that."""
 _FAILURES_TO_GIVE_UP = 16
 _UNCONNECTED_TO_GIVE_UP = 3
+# Gateways say it with a 400, where Anthropic and OpenAI answer 404.
+_NO_SUCH_MODEL = re.compile(
+    r"(?:invalid|unknown|no such) model"
+    r"|model\b.{0,120}(?:not found|not exist|not a valid|deprecated|retired|decommissioned)",
+    re.IGNORECASE,
+)
 
 
 class Judge:
-    """Safe to share between threads. `ask` never raises: a judge's fault is part of its answer."""
+    """Safe to share between threads. A judge's fault is part of its answer."""
 
     def __init__(
         self,
@@ -63,9 +71,15 @@ class Judge:
         self._lock_by_key: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
         self._failures_in_a_row = 0
         self._why_unusable = ""
+        self._is_unknown = False
 
     def close(self) -> None:
         self._endpoint.close()
+
+    def require_known(self) -> None:
+        """Once its server has said that there is no such judge, a run should not go on."""
+        if self._is_unknown:
+            raise ServerUnusableError(f"the judge {self.name} cannot be used: {self._why_unusable}")
 
     def ask(self, question: Question) -> Answer:
         prompt = Prompt(
@@ -137,6 +151,7 @@ class Judge:
                 completion = self._send(prompt)
             except ServerUnusableError as error:
                 self._why_unusable = str(error)
+                self._is_unknown = isinstance(error, NotFoundError)
                 raise
             except TransientError as error:
                 self._note_failure(error)
@@ -153,6 +168,8 @@ class Judge:
                 completion = self._endpoint.request(dialect.path, partial(_read, dialect), content)
             except RefusedError as error:
                 simpler = dialect.without(str(error).lower())
+                if simpler == dialect and _NO_SUCH_MODEL.search(str(error)):
+                    raise NotFoundError(f"{error}. Check the model's name.") from error
                 if simpler == dialect:
                     raise
                 dialect = simpler
@@ -189,7 +206,7 @@ def build_judge(
     api_key = os.environ.get(key_name, "").strip()
     base = url or os.environ.get(url_name, "").strip() or _URL_BY_PROVIDER[provider]
     source = "--judge-url" if url else url_name
-    address = Address.parse(base.rstrip("/").removesuffix(Messages.path), api_key, source)
+    address = Address.parse(base, api_key, source)
     is_openai_itself = urlsplit(address.route("")).hostname == "api.openai.com"
     if not api_key and (provider == "anthropic" or is_openai_itself):
         local = ", or name a local server with --judge-url" if provider == "openai" else ""

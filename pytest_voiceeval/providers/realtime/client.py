@@ -2,40 +2,21 @@
 
 from __future__ import annotations
 
-import threading
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 
+from pytest_voiceeval.errors import ServerUnusableError
 from pytest_voiceeval.providers.chat.dialect import ServerProfile
 from pytest_voiceeval.providers.chat.request import messages, request_key
-from pytest_voiceeval.providers.conversation import AssistantTurn, Conversation, Reply
+from pytest_voiceeval.providers.conversation import Conversation, Model, Reply
 from pytest_voiceeval.providers.health import Health
+from pytest_voiceeval.providers.lag import LagMonitor
 from pytest_voiceeval.providers.probing import Needs
 from pytest_voiceeval.providers.realtime.endpoint import SocketEndpoint
 from pytest_voiceeval.providers.realtime.probe import Probe
-from pytest_voiceeval.providers.realtime.request import opening_events, result_events
-from pytest_voiceeval.providers.realtime.session import Session
-from pytest_voiceeval.results import JsonObject
-
-
-@dataclass(frozen=True, slots=True)
-class _Waiting:
-    """A session whose model has called tools, kept open for their results."""
-
-    session: Session
-    asked: Conversation
-    call_ids: tuple[str, ...]
-
-    def events_to_reach(self, conversation: Conversation) -> list[JsonObject] | None:
-        """`None` unless the conversation is this one, and then the results."""
-        *earlier, last = conversation.turns
-        is_same = replace(conversation, turns=tuple(earlier)) == self.asked
-        if not (is_same and isinstance(last, AssistantTurn)):
-            return None
-        if tuple(call.id for call in last.calls) != self.call_ids:
-            return None
-        return result_events(self.call_ids, last.results)
+from pytest_voiceeval.providers.realtime.visit import Visit
 
 
 class RealtimeModel:
@@ -46,45 +27,35 @@ class RealtimeModel:
         self._profile = profile
         probe = Probe(endpoint, profile.model, needs)
         self._health = Health(endpoint.address, partial(probe.send, profile.dialect))
-        self._waiting_by_thread: dict[int, _Waiting] = {}
+        self._lag = LagMonitor()
 
-    @property
-    def speaks(self) -> bool:
-        return self._profile.speaks
-
-    def ask(self, conversation: Conversation) -> Reply:
-        return self._health.watch(self._send, conversation)
+    @contextmanager
+    def session(self) -> Iterator[Model]:
+        with closing(Visit(self._endpoint, self._profile.model, self._profile.dialect)) as visit:
+            ask = partial(self._health.watch, partial(self._send, visit))
+            yield _InSession(self._profile.speaks, ask)
 
     def close(self) -> None:
         self._endpoint.close()
-        for waiting in list(self._waiting_by_thread.values()):
-            waiting.session.close()
+        self._lag.close()
 
-    def _send(self, conversation: Conversation) -> Reply:
-        reply = self._endpoint.retrying(partial(self._attempt, conversation))
-        reply = self._endpoint.secrets.hide_in_reply(reply)
+    def _send(self, visit: Visit, conversation: Conversation) -> Reply:
+        if conversation.tools and "tools" in self._profile.ignored:
+            # Listed in the prompt unasked, each call would be spoken aloud and fail as a leak.
+            raise ServerUnusableError(
+                f"the server at {self._endpoint.address} takes tools and never shows them to its "
+                "model: the prompt has no more tokens with them. Check the model's chat template. "
+                "If the agent has tools of its own, add --tools-in request."
+            )
+        reply, started_s = self._endpoint.retrying(partial(visit.attempt, conversation))
+        reply = self._endpoint.secrets.hide_in_reply(self._lag.with_lag(reply, started_s))
         return replace(reply, request_key=request_key(messages(conversation)))
 
-    def _attempt(self, conversation: Conversation) -> Reply:
-        session, events = self._resume(conversation) or self._begin(conversation)
-        with ExitStack() as exits:
-            exits.callback(session.close)
-            reply = session.respond_to(events)
-            if reply.calls and all(call.id for call in reply.calls):
-                waiting = _Waiting(session, conversation, tuple(call.id for call in reply.calls))
-                self._waiting_by_thread[threading.get_ident()] = waiting
-                exits.pop_all()
-        return reply
 
-    def _resume(self, conversation: Conversation) -> tuple[Session, list[JsonObject]] | None:
-        waiting = self._waiting_by_thread.pop(threading.get_ident(), None)
-        if waiting is None:
-            return None
-        if events := waiting.events_to_reach(conversation):
-            return waiting.session, events
-        waiting.session.close()
-        return None
+@dataclass(frozen=True, slots=True)
+class _InSession:
+    speaks: bool
+    _ask: Callable[[Conversation], Reply]
 
-    def _begin(self, conversation: Conversation) -> tuple[Session, list[JsonObject]]:
-        events = opening_events(conversation, self._profile.dialect)
-        return Session(self._endpoint, self._profile.model, self._profile.dialect), events
+    def ask(self, conversation: Conversation) -> Reply:
+        return self._ask(conversation)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -24,3 +25,7 @@ class SocketEndpoint(Endpoint):
         self.proxy_url = None if address.is_loopback else proxy_for(address.route(""))
         self.proxy_is_secure = (self.proxy_url or "").startswith("https:")
         self.tls = tls_context(ca_file) if address.is_secure or self.proxy_is_secure else None
+        self.session_queue = threading.Lock()
+        """Held by the first of the threads that wait for a full server."""
+        self.last_active_s = 0.0
+        """When one of our sessions last got an event. While they do, a full server is working."""

@@ -1,27 +1,31 @@
-"""Learning which version of Realtime a server speaks, and whether it speaks aloud."""
+"""Learning which version of Realtime a server speaks, how it takes turns, and what it ignores."""
 
 from __future__ import annotations
 
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
 
 from pytest_voiceeval.errors import RequestError, ServerUnusableError
-from pytest_voiceeval.providers.chat.dialect import Dialect, ServerProfile
-from pytest_voiceeval.providers.conversation import Reply
+from pytest_voiceeval.providers.chat.dialect import Dialect, Part, ServerProfile
+from pytest_voiceeval.providers.conversation import Conversation, Reply
+from pytest_voiceeval.providers.dropping import TokenCounts, names_its_tool
 from pytest_voiceeval.providers.health import not_answering
 from pytest_voiceeval.providers.http import RefusedError, TransientError
 from pytest_voiceeval.providers.probing import (
     PROBE_BACKOFF_S,
     PROBE_RETRIES,
     Needs,
+    probe_speech,
     says_nothing,
     unmet_need,
 )
 from pytest_voiceeval.providers.realtime.endpoint import SocketEndpoint
-from pytest_voiceeval.providers.realtime.request import opening_events
+from pytest_voiceeval.providers.realtime.request import Opening
 from pytest_voiceeval.providers.realtime.response import Event
-from pytest_voiceeval.providers.realtime.session import Session
+from pytest_voiceeval.providers.realtime.session import Session, open_session
+from pytest_voiceeval.providers.realtime.turns import DetectsTurnsError
+from pytest_voiceeval.providers.realtime.visit import Visit
 
 _DIALECTS = (
     Dialect(protocol="realtime"),
@@ -38,7 +42,7 @@ def learn_server(endpoint: SocketEndpoint, model: str, needs: Needs) -> ServerPr
     probe = Probe(endpoint, model, needs)
     try:
         if profile := probe.find_profile():
-            return profile
+            return probe.with_what_is_ignored(profile)
 
         def is_met(fewer: Needs) -> bool:
             return Probe(endpoint, model, fewer).find_profile() is not None
@@ -47,9 +51,21 @@ def learn_server(endpoint: SocketEndpoint, model: str, needs: Needs) -> ServerPr
     except RequestError as error:
         raise ServerUnusableError(not_answering(address, error)) from error
     refuses = f"refuses a Realtime session with a tool and history ({probe.refusal})"
-    raise ServerUnusableError(
-        unmet or f"the server at {address} {refuses}. Check --url and --model."
+    raise unmet or ServerUnusableError(
+        f"the server at {address} {refuses}. Check --url and --model."
     )
+
+
+def takes_two_sessions(endpoint: SocketEndpoint, profile: ServerProfile) -> bool:
+    conversation = Needs(hears_audio=False).conversation(profile.dialect)
+    where = (endpoint, profile.model, profile.dialect)
+    settings = Opening.of(conversation, profile.dialect).settings
+    try:
+        with closing(open_session(*where, settings, endpoint.timeout_s)):
+            Session(*where, settings).close()
+    except RequestError:
+        return False
+    return True
 
 
 class Probe:
@@ -67,51 +83,85 @@ class Probe:
         return self._refusal_by_protocol.get(protocol, "")
 
     def find_profile(self) -> ServerProfile | None:
-        for dialect in filter(self._needs.allows, _DIALECTS):
-            reply = self.send(dialect)
-            # A lenient beta server would ignore the current fields, and keep detecting turns.
-            if reply is None or (dialect.protocol == "realtime" and _is_beta(self._announced)):
+        takes_tools = self._needs.tools_in != "prompt"
+        for allowed in filter(self._needs.allows, _DIALECTS):
+            dialect, reply = self._find_turn_taking(replace(allowed, takes_tools=takes_tools))
+            if reply is None or self._is_other_version(dialect):
                 continue
             announced = self._endpoint.secrets.hide_in_words(
                 str(self._announced.get("model") or "")
             )
-            model = self._model or announced
-            return ServerProfile(model, dialect, speaks=self._speaks(dialect, reply))
+            speaks = self._speaks(dialect, reply)
+            profile = ServerProfile(self._model or announced, dialect, speaks)
+            return replace(profile, tools_in=self._needs.tools_in)
         return None
+
+    def with_what_is_ignored(self, profile: ServerProfile) -> ServerProfile:
+        dialect, extra_body = profile.dialect, self._needs.extra_body
+        ask = partial(self._try_asking, dialect)
+        counts = TokenCounts(ask, extra_body)
+        reaches: dict[Part, bool | None] = {"history": counts.reaches_model("history")}
+        if self._needs.tools_in == "auto":
+            reaches["tools"] = counts.reaches_model("tools")
+        if reaches.get("tools") is False:
+            reaches["tools"] = names_its_tool(ask, extra_body)
+        if reaches["history"] is False:
+            dialect = replace(dialect, takes_assistant_turns=False)
+        return replace(profile, dialect=dialect).knowing(reaches)
+
+    def send(self, dialect: Dialect) -> Reply | None:
+        """The reply, or `None` if the server refuses this dialect."""
+        # A turn detector would make nothing of silence.
+        return self._ask(dialect, self._needs.conversation(dialect, probe_speech()))
+
+    def _find_turn_taking(self, dialect: Dialect) -> tuple[Dialect, Reply | None]:
+        """A server may echo `turn_detection: null` and ignore it, so only its acts count."""
+        with suppress(DetectsTurnsError):
+            reply = self.send(dialect)
+            if reply is not None or "turn_detection" not in self.refusal:
+                return dialect, reply
+        dialect = replace(dialect, detects_turns=True)
+        return dialect, None if self._is_other_version(dialect) else self.send(dialect)
+
+    def _is_other_version(self, dialect: Dialect) -> bool:
+        """A lenient beta server would ignore the current fields, and keep detecting turns."""
+        return dialect.protocol == "realtime" and _is_beta(self._announced)
 
     def _speaks(self, dialect: Dialect, reply: Reply) -> bool:
         if dialect.speech == "none" or not says_nothing(reply):
             return reply.audio is not None
-        needs = replace(self._needs, hears_audio=False)
-        in_writing = type(self)(self._endpoint, self._model, needs)
-        try:
-            again = in_writing.send(replace(dialect, takes_tools=False))
-        except RequestError:
-            return False
+        in_writing = replace(self._needs, hears_audio=False)
+        without_tools = in_writing.conversation(replace(dialect, takes_tools=False))
+        again = self._try_asking(dialect, without_tools)
         return again is not None and again.audio is not None
 
-    def send(self, dialect: Dialect) -> Reply | None:
-        """The reply, or `None` if the server refuses this dialect."""
-        attempt = partial(self._attempt, dialect)
+    def _try_asking(self, dialect: Dialect, conversation: Conversation) -> Reply | None:
+        try:
+            return self._ask(dialect, conversation)
+        except RequestError:
+            return None
+
+    def _ask(self, dialect: Dialect, conversation: Conversation) -> Reply | None:
+        attempt = partial(self._attempt, dialect, conversation)
         try:
             return self._endpoint.retrying(attempt, PROBE_RETRIES, PROBE_BACKOFF_S)
         except RefusedError as error:
             self._refusal_by_protocol[dialect.protocol] = str(error)
             return None
 
-    def _attempt(self, dialect: Dialect) -> Reply:
-        events = opening_events(self._needs.conversation(dialect), dialect)
-        with closing(Session(self._endpoint, self._model, dialect)) as session:
-            try:
-                return session.respond_to(events)
-            except TransientError as error:
-                if dialect.protocol == "realtime" and _is_beta(session.announced):
-                    raise RefusedError(str(error), error.cause) from error
-                raise
-            finally:
-                # Asked for the beta, a server that has both versions announces the beta.
-                if dialect.protocol == "realtime" or not self._announced:
-                    self._announced = session.announced
+    def _attempt(self, dialect: Dialect, conversation: Conversation) -> Reply:
+        visit = Visit(self._endpoint, self._model, dialect, is_probe=True)
+        try:
+            with closing(visit):
+                return visit.attempt(conversation)[0]
+        except TransientError as error:
+            if dialect.protocol == "realtime" and _is_beta(visit.announced):
+                raise RefusedError(str(error), error.cause) from error
+            raise
+        finally:
+            # Asked for the beta, a server that has both versions announces the beta.
+            if dialect.protocol == "realtime" or not self._announced:
+                self._announced = visit.announced
 
 
 def _is_beta(session: Event) -> bool:

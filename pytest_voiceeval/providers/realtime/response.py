@@ -16,6 +16,10 @@ Event = dict[str, Any]
 _FINISH_REASON_BY_CUT = {"max_output_tokens": "length", "content_filter": "content_filter"}
 
 
+class SessionLimitError(TransientError):
+    """Every session that the server allows is taken."""
+
+
 class ResponseReader:
     """Raises `ValueError`, `TypeError` or `AttributeError` on an event of the wrong shape."""
 
@@ -25,6 +29,7 @@ class ResponseReader:
         self._call_by_id: dict[str, ToolCall] = {}
         self._name_by_kind: dict[str, str] = {}
         self._speech = Speech()
+        self._prompt_tokens: int | None = None
         self._first_token_s: float | None = None
         self._first_audio_s: float | None = None
 
@@ -35,6 +40,7 @@ class ResponseReader:
         kind = name.replace("response.output_", "response.")
         if self._name_by_kind.setdefault(kind, name) != name:
             return None  # A server that suits both versions says everything twice.
+        raise_if_error(event)
         finish_reason = None
         match kind:
             case "response.audio.delta":
@@ -51,8 +57,6 @@ class ResponseReader:
                 self._add_calls_among([event.get("item") or {}])
             case "response.done":
                 finish_reason = self._finish(event.get("response") or {})
-            case "error":
-                raise _reported_error(event.get("error") or event)
         if self._first_token_s is None and (self._content or self._transcript or self._call_by_id):
             self._first_token_s = arrived_s
         if self._first_audio_s is None and self._speech:
@@ -68,11 +72,15 @@ class ResponseReader:
             finish_reason=finish_reason,
             timing=Timing(total_s, self._first_token_s, self._first_audio_s),
             is_streamed=True,
+            prompt_tokens=self._prompt_tokens,
         )
 
     def _finish(self, response: Event) -> str:
         status, details = response.get("status"), response.get("status_details") or {}
         items = response.get("output") or []
+        match response:
+            case {"usage": {"input_tokens": int(count)}} if count > 0:
+                self._prompt_tokens = count
         self._add_calls_among(items)
         self._fill_in_words([part for item in items for part in item.get("content") or ()])
         if status in (None, "completed"):
@@ -106,9 +114,14 @@ class ResponseReader:
         )
 
 
-def _reported_error(error: object) -> Exception:
+def raise_if_error(event: Event) -> None:
+    if event.get("type") != "error":
+        return
+    error = event.get("error") or event
     message = f"the server reported an error: {one_line(error_message(error), 2000)}"
     kind = f"{error.get('type')} {error.get('code')}" if isinstance(error, dict) else ""
+    if "session_limit_reached" in kind:
+        raise SessionLimitError(message, "no free session")
     if "server_error" in kind or "rate_limit" in kind:
-        return TransientError(message, "server error")
-    return RefusedError(message, "request refused")
+        raise TransientError(message, "server error")
+    raise RefusedError(message, "request refused")

@@ -8,95 +8,137 @@ import socket
 import struct
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Any
+from typing import Any, cast
 
 from websockets import exceptions as faults
-from websockets.frames import CloseCode
+from websockets.frames import DATA_OPCODES, CloseCode, Frame
 from websockets.http11 import Response
 from websockets.sync.client import ClientConnection, connect
 
 from pytest_voiceeval.errors import RequestError, ServerUnusableError
 from pytest_voiceeval.providers.chat.dialect import Dialect
 from pytest_voiceeval.providers.chat.request import to_wire
-from pytest_voiceeval.providers.conversation import Reply
 from pytest_voiceeval.providers.http import MOST_REPLY_BYTES, TransientError
 from pytest_voiceeval.providers.realtime.endpoint import SocketEndpoint
-from pytest_voiceeval.providers.realtime.response import Event, ResponseReader
+from pytest_voiceeval.providers.realtime.response import Event, SessionLimitError, raise_if_error
 from pytest_voiceeval.results import JsonObject
 from pytest_voiceeval.text.display import one_line
 
 _LONGEST_OPENING_S = 30.0
+_LONGEST_GREETING_S = 2.0
 _LONGEST_CLOSING_S = 0.5
-_UNREADABLE = (ValueError, TypeError, AttributeError, RecursionError, OverflowError, struct.error)
+_FULL_SERVER_POLL_S = 0.2
+_UNREADABLE = (
+    *(ValueError, TypeError, LookupError, AttributeError),
+    *(RecursionError, OverflowError, struct.error),
+)
 _HANDSHAKE_DROPS = (EOFError, ConnectionResetError, faults.InvalidMessage, faults.ConnectionClosed)
 # The library logs each header, keys included, to whoever listens at the debug level.
 _SILENT_LOG = logging.Logger(__name__, logging.CRITICAL + 1)
 
 
-class Session:
-    """For one thread at a time."""
+def open_session(
+    endpoint: SocketEndpoint, model: str, dialect: Dialect, settings: JsonObject, patience_s: float
+) -> Session:
+    """Waits while the server is full, which is no fault and uses up no retry."""
+    queue, started_s = endpoint.session_queue, time.monotonic()
+    if not queue.locked():
+        with suppress(SessionLimitError):
+            return Session(endpoint, model, dialect, settings)
+    # One thread at a time asks again, so that waiting does not load the server.
+    with queue:
+        while not endpoint.closes_within(_FULL_SERVER_POLL_S):
+            try:
+                return Session(endpoint, model, dialect, settings)
+            except SessionLimitError as error:
+                if time.monotonic() - max(started_s, endpoint.last_active_s) > patience_s:
+                    waited = f"no session came free in {patience_s:g} s (--request-timeout)"
+                    raise RequestError(f"{waited}: {error}", error.cause) from error
+    raise RequestError("the run has ended", "run ended")
 
-    def __init__(self, endpoint: SocketEndpoint, model: str, dialect: Dialect) -> None:
-        self._timeout_s = endpoint.timeout_s
+
+class Session:
+    """For one thread at a time. Send and receive within a `deadline`."""
+
+    def __init__(
+        self, endpoint: SocketEndpoint, model: str, dialect: Dialect, settings: JsonObject
+    ) -> None:
+        self._endpoint = endpoint
         self._is_overdue = False
+        self._received_bytes = 0
+        self._latest_message = b""
         self._exits = ExitStack()
         self._connection = _open(endpoint, model, dialect, self._exits)
         self.announced: Event = {}
         """The session as the server first described it."""
-
-    def respond_to(self, events: Sequence[JsonObject]) -> Reply:
-        """Times count from the end of the visitor's turn, as a caller's wait does."""
-        with self._deadline():
-            # What a server said before it closed explains more than the closing does.
-            with suppress(faults.ConnectionClosed):
-                for event in events:
-                    self._connection.send(to_wire(event), text=True)
-                self._connection.send('{"type":"response.create"}')
-            return self._read_reply(time.perf_counter())
+        try:
+            self._greet(settings)
+        except BaseException:
+            self.close()
+            raise
 
     def close(self) -> None:
         with suppress(OSError):
             self._exits.close()
 
-    def _read_reply(self, started_s: float) -> Reply:
-        reader, received_bytes = ResponseReader(), 0
-        while True:
-            message = self._connection.recv(decode=False)
-            arrived_s = time.perf_counter() - started_s
-            received_bytes += len(message)
-            if received_bytes > MOST_REPLY_BYTES:
-                raise _too_large()
-            try:
-                event = json.loads(message)
-                if event.get("type") == "session.created":
-                    self.announced = dict(event.get("session") or {})
-                if reply := reader.add(event, arrived_s):
-                    return reply
-            except _UNREADABLE as error:
-                start = one_line(message[:2000].decode("utf-8", errors="replace"), 2000)
-                raise TransientError(f"unreadable event: {start}", "unreadable reply") from error
+    def send(self, events: Iterable[JsonObject]) -> None:
+        # What a server said before it closed explains more than the closing does.
+        with suppress(faults.ConnectionClosed):
+            for event in events:
+                self._connection.send(to_wire(event), text=True)
+
+    def receive(self, timeout_s: float | None = None) -> tuple[Event, float]:
+        """The next event, and the `perf_counter` at which it came."""
+        self._latest_message = self._connection.recv(timeout_s, decode=False)
+        arrived_s = self._connection.arrivals_s.popleft()
+        self._received_bytes += len(self._latest_message)
+        if self._received_bytes > MOST_REPLY_BYTES:
+            raise _too_large()
+        event = json.loads(self._latest_message)
+        if event.get("type") == "session.created":
+            self.announced = dict(event.get("session") or {})
+        if event.get("type") != "error":
+            self._endpoint.last_active_s = time.monotonic()
+        return event, arrived_s
+
+    def received_until(self, end_s: float) -> Iterator[tuple[Event, float]]:
+        with suppress(TimeoutError):
+            while True:
+                yield self.receive(max(end_s - time.perf_counter(), 0))
 
     @contextmanager
-    def _deadline(self) -> Iterator[None]:
+    def deadline(self, extra_s: float = 0.0) -> Iterator[None]:
         """Cuts the socket, since a send to a server that has stopped reading has no timeout."""
-        timer = threading.Timer(self._timeout_s, self._cut)
+        timeout_s = self._endpoint.timeout_s
+        timer = threading.Timer(timeout_s + extra_s, self._cut)
         timer.daemon = True
         timer.start()
         try:
             yield
         except faults.ConnectionClosed as error:
             if self._is_overdue:
-                message = f"timed out after {self._timeout_s:g} s (--request-timeout)"
+                message = f"timed out after {timeout_s:g} s (--request-timeout)"
                 raise TransientError(message, "timed out") from error
             if error.sent is not None and error.sent.code == CloseCode.MESSAGE_TOO_BIG:
                 raise _too_large() from error
             why = f": {error.rcvd}" if error.rcvd else ""
             message = f"the socket closed before the response was done{why}"
             raise TransientError(one_line(message), "socket closed") from error
+        except _UNREADABLE as error:
+            start = one_line(self._latest_message[:2000].decode("utf-8", errors="replace"), 2000)
+            raise TransientError(f"unreadable event: {start}", "unreadable reply") from error
         finally:
             timer.cancel()
+
+    def _greet(self, settings: JsonObject) -> None:
+        """A full server accepts the socket, and refuses in its first event."""
+        with self.deadline():
+            self.send([settings])
+            with suppress(TimeoutError):
+                raise_if_error(self.receive(_LONGEST_GREETING_S)[0])
 
     def _cut(self) -> None:
         self._is_overdue = True
@@ -110,6 +152,16 @@ class _TurnedAwayError(Exception):
 
 
 class _Connection(ClientConnection):
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        self.arrivals_s: deque[float] = deque()
+        super().__init__(*arguments, **keywords)
+
+    def process_event(self, event: Any) -> None:
+        """On the library's reading thread, so before a message waits in its queue."""
+        if isinstance(event, Frame) and event.opcode in DATA_OPCODES and event.fin:
+            self.arrivals_s.append(time.perf_counter())
+        super().process_event(event)
+
     def handshake(self, *arguments: Any, **keywords: Any) -> None:
         """Hides a redirect from the library, which would take the user's headers along."""
         try:
@@ -118,16 +170,14 @@ class _Connection(ClientConnection):
             raise _TurnedAwayError(error.response) from error
 
 
-def _open(
-    endpoint: SocketEndpoint, model: str, dialect: Dialect, exits: ExitStack
-) -> ClientConnection:
+def _open(endpoint: SocketEndpoint, model: str, dialect: Dialect, exits: ExitStack) -> _Connection:
     address = endpoint.address
     beta = {"OpenAI-Beta": "realtime=v1"} if dialect.protocol == "realtime-beta" else {}
     own_names = {name.lower() for name in endpoint.headers}
     headers = {name: beta[name] for name in beta if name.lower() not in own_names}
     proxy = endpoint.proxy_url
     try:
-        return exits.enter_context(
+        connection = exits.enter_context(
             connect(
                 address.socket_url(model),
                 ssl=endpoint.tls if address.is_secure else None,
@@ -152,6 +202,7 @@ def _open(
         raise ServerUnusableError(f"{address} or its proxy is not a usable URL") from None
     except (OSError, EOFError, faults.WebSocketException) as error:
         raise _cannot_connect(error, proxy) from error
+    return cast(_Connection, connection)
 
 
 def _status_error(endpoint: SocketEndpoint, response: Response) -> Exception:

@@ -58,7 +58,8 @@ def _tools(result: Result) -> tuple[str, str] | None:
     evidence: dict[str, Any] = result.evidence
     if not evidence.get("rounds"):
         return None
-    first = Move(reply_from_dict(evidence["rounds"][0], lambda name: b""))
+    reply = reply_from_dict(evidence["rounds"][0], lambda name: b"")
+    first = Move(reply, tuple(evidence.get("tools", ())))
     called = "+".join(sorted({call.name for call in first.calls})) if first.calls else NO_CALL
     return one_line(result.labels.get("tool") or NO_CALL, 80), one_line(called, 80)
 

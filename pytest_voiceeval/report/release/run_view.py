@@ -14,6 +14,7 @@ from pytest_voiceeval.report.release.standing import Standing, standing_of
 from pytest_voiceeval.results import Result, Verdict
 from pytest_voiceeval.runs.comparison import Comparison, compare, is_whole, lost_count
 from pytest_voiceeval.runs.gates import Outcome, stored_outcome
+from pytest_voiceeval.runs.latency import lag_warning
 from pytest_voiceeval.runs.robustness import (
     ConditionCost,
     Consistency,
@@ -106,6 +107,10 @@ class RunView:
     @cached_property
     def consistency(self) -> Consistency | None:
         return consistency(self.rows, self.strict_review)
+
+    @cached_property
+    def lag_warning(self) -> str:
+        return lag_warning(self.rows)
 
     def count_of(self, group: CauseGroup) -> int:
         """How many of this run's subjects have another run's cause."""

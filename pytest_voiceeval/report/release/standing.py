@@ -23,9 +23,11 @@ def standing_of(view: RunView) -> Standing:
     gates = [gate for gate in view.outcome.gates if not gate.is_skipped]
     if gap := _gap(view):
         return Standing("incomplete", gap)
-    if failed_count := sum(not gate.holds for gate in gates):
+    if failed_count := sum(not (gate.holds or gate.is_inconclusive) for gate in gates):
         some = f"{failed_count} of its {len(gates)} gates"
         return Standing("fail", f"fails {some if len(gates) > 1 else 'its gate'}")
+    if undecided := [gate.name for gate in gates if gate.is_inconclusive]:
+        return Standing("incomplete", f"cannot conclude on {one_line(', '.join(undecided))}")
     if not view.outcome.is_green:
         return Standing("fail", _failures(view, has_gates=bool(gates)))
     if faults := view.info.faults:

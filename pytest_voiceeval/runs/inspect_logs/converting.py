@@ -141,7 +141,9 @@ def _results(answers: Sequence[_Answer], suites: Sequence[Suite], folder: Path) 
             attempt.question["visitor_audio"] = relative.replace(os.sep, "/")
             attempt.question["visitor_audio_hash"] = content_hash(content)
         evidence = answer.evidence | {"server_speaks": speaks}
-        return Response.from_evidence(evidence, lambda n: (folder / AUDIO_FOLDER / n).read_bytes())
+        return Response.from_evidence(
+            evidence, lambda name: (folder / AUDIO_FOLDER / name).read_bytes(), sample.tool_names
+        )
 
     for answer in answer_by_key.values():
         suite, entry = place_by_id[answer.id]

@@ -20,7 +20,7 @@ _OPENINGS = ("patternProperties", "allOf", "anyOf", "oneOf", "$ref", "if")
 
 def call_findings(sample: Sample) -> Iterator[Finding]:
     yield from _tool_findings(sample)
-    offered = [*(tool.name for tool in sample.tools), *sample.tools_without_schema]
+    offered = sample.tool_names
     for call in sample.expected.calls:
         if tool := sample.tool(call.name):
             yield from _argument_findings(call, tool)

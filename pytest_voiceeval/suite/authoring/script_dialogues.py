@@ -43,7 +43,7 @@ class Defaults:
         if isinstance(tools.value, str) and tools.value.lower().endswith(".json"):
             path = tools.place.file.parent / tools.value.replace("\\", "/")
             return tuple(read_tools_file(path).values())
-        known, unknown = self.catalogue.read(tools)
+        known, unknown, _ = self.catalogue.read(tools)
         if unknown:
             remedy = f"Write it out, or put it in a {TOOLS_FILE} beside the script."
             raise tools.error(f"names {unknown[0]}, which has no schema. {remedy}")

@@ -58,7 +58,7 @@ def _names(calls: Iterable[ToolCall | ExpectedCall]) -> str:
 
 def _unoffered(sample: Sample) -> str:
     """A typo in the suite looks just like a wrong decision, unless we point to it."""
-    offered = {tool.name for tool in sample.tools}.union(sample.tools_without_schema)
+    offered = sample.tool_names
     absent = [call for call in sample.expected.calls if call.name not in offered]
     return f" (the sample's `tools` do not offer {_names(absent)})" if absent else ""
 

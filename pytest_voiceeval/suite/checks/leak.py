@@ -83,6 +83,6 @@ def _leaks(sample: Sample, move: Move) -> Iterator[tuple[str, str]]:
                 yield kind, spoken[found.start() : found.start() + _EXCERPT_CHARS]
     if move.content.has_reasoning and move.reply.audio and not move.reply.transcript:
         yield "reasoning", move.reply.content[:_EXCERPT_CHARS]
-    for name in (*(tool.name for tool in sample.tools), *sample.tools_without_schema):
+    for name in sample.tool_names:
         if f"{name}(" in spoken or ("_" in name and name in spoken):
             yield "call syntax", name

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from pytest_voiceeval.providers.conversation import UNKNOWN_ENDING
 from pytest_voiceeval.results import Check, JsonObject, Verdict
 from pytest_voiceeval.suite.asking import MOST_ROUNDS, can_replay
 from pytest_voiceeval.suite.checks.leak import check_leak
@@ -19,6 +20,7 @@ from pytest_voiceeval.text.names import names_in_any
 from pytest_voiceeval.text.quantities import unsupported_in
 
 NO_REPLY = "the sample ends on a call, so there is no reply"
+CUTS_NOT_REPORTED = "the server does not say whether it cut the reply"
 
 _OF_WORDS = ("reply.language", "reply.refusal", "reply.facts", "reply.numbers")
 _WRITTEN_NUMBER = re.compile(r"\d+(?:[.,:h]\d+)*")
@@ -76,6 +78,8 @@ def _cut(response: Response) -> list[Check]:
             cause = f"cut by {cutter}"
             detail = f"the reply was {cause} (finish reason: {move.reply.finish_reason})"
             return [Check("reply.cut", Verdict.REVIEW, detail, True, cause)]
+    if response.moves[-1].reply.finish_reason == UNKNOWN_ENDING:
+        return [Check("reply.cut", Verdict.SKIP, CUTS_NOT_REPORTED)]
     return []
 
 

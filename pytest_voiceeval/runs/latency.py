@@ -1,0 +1,40 @@
+"""A run's times, and how much of them is our own delay."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from fractions import Fraction
+
+from pytest_voiceeval.runs.statistics import percentile
+from pytest_voiceeval.runs.tally import Row
+
+LATENCIES = ("first_token", "first_audio", "total")
+LAG_REMEDY = "Lower --concurrency, or use a machine that is less busy"
+_P95 = Fraction(95, 100)
+_LEAST_TELLING_LAG_S = 0.05
+_LEAST_TELLING_LAG_SHARE = 0.1
+
+
+def latencies_s(rows: Sequence[Row], latency: str, less_lag: bool = False) -> list[float]:
+    """Sorted. A total of zero was never measured."""
+    seconds = []
+    for timing in (row.timing for row in rows if row.timing is not None and row.timing.total_s):
+        if (recorded_s := getattr(timing, f"{latency}_s")) is not None:
+            seconds.append(max(recorded_s - timing.lag_s, 0.0) if less_lag else recorded_s)
+    return sorted(seconds)
+
+
+def lag_warning(rows: Sequence[Row]) -> str:
+    """Empty unless our own delay could change how a reader takes the times."""
+    for latency in ("first_audio", "first_token", "total"):
+        if seconds := latencies_s(rows, latency):
+            measured_s = percentile(seconds, _P95)
+            lag_s = measured_s - percentile(latencies_s(rows, latency, less_lag=True), _P95)
+            if lag_s < max(_LEAST_TELLING_LAG_S, _LEAST_TELLING_LAG_SHARE * measured_s):
+                return ""
+            return (
+                f"this machine fell behind, so up to {lag_s * 1000:,.0f} ms of the p95 "
+                f"{latency.replace('_', ' ')} of {measured_s * 1000:,.0f} ms is our own lag, and "
+                f"not the server's. {LAG_REMEDY}."
+            )
+    return ""
