@@ -15,6 +15,7 @@ SPEECH = "SPEECH"
 COMMANDS_BY_PART = {
     "usual": [
         ["suite_speed", "--inspect-python", sys.executable],
+        ["latency_accuracy"],
         ["render_speed", SPEECH],
         ["render_scale", SPEECH],
         ["persona_speed"],

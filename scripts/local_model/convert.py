@@ -11,17 +11,19 @@ import ml_dtypes  # noqa: F401  (importing it teaches NumPy bfloat16, the checkp
 import numpy as np
 from safetensors import safe_open
 
-CHECKPOINT_FILES = ("config.json", "tokenizer.json", "model.safetensors")
+CHECKPOINT_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
 
 
 def convert(checkpoint: Path, target: Path) -> None:
     config = json.loads((checkpoint / "config.json").read_bytes())
     tokenizer = json.loads((checkpoint / "tokenizer.json").read_bytes())
+    template = json.loads((checkpoint / "tokenizer_config.json").read_bytes())["chat_template"]
     # Tensors wait in a temporary file, so that memory holds one of them at a time.
     writer = gguf.GGUFWriter(target, "llama", use_temp_file=True)
     try:
         _add_shape(writer, config)
         _add_vocabulary(writer, config, tokenizer)
+        writer.add_chat_template(template)
         _add_weights(writer, config, checkpoint / "model.safetensors")
         writer.write_header_to_file()
         writer.write_kv_data_to_file()

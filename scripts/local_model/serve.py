@@ -53,6 +53,12 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--port", required=True, type=int)
     parser.add_argument("--threads", type=int, help="default: llama.cpp's choice")
     parser.add_argument(
+        "--stock-template", action="store_true", help="the model's own, which ignores tools"
+    )
+    parser.add_argument(
+        "--parse-calls", action="store_true", help="let llama.cpp parse calls and enforce schemas"
+    )
+    parser.add_argument(
         "--cache",
         type=Path,
         default=user_cache / "voiceeval" / "gguf",
@@ -86,7 +92,6 @@ def server_arguments(model_file: Path, options: argparse.Namespace) -> list[str]
         "--alias": options.model,
         "--host": "127.0.0.1",
         "--port": options.port,
-        "--chat-template-file": CHAT_TEMPLATE,
         "--temp": 0,
         "--n-predict": MAX_NEW_TOKENS,
         "--ctx-size": CONTEXT_TOKENS,
@@ -98,8 +103,12 @@ def server_arguments(model_file: Path, options: argparse.Namespace) -> list[str]
     }
     if options.threads is not None:
         settings["--threads"] = options.threads
-    # Unparsed, a malformed call reaches the client as the model wrote it.
-    arguments = ["--jinja", "--skip-chat-parsing", "--cache-prompt", "--no-webui"]
+    if not options.stock_template:
+        settings["--chat-template-file"] = CHAT_TEMPLATE
+    arguments = ["--jinja", "--cache-prompt", "--no-webui"]
+    if not options.parse_calls:
+        # Unparsed, a malformed call reaches the client as the model wrote it.
+        arguments.append("--skip-chat-parsing")
     for flag, value in settings.items():
         arguments += [flag, str(value)]
     return arguments
