@@ -105,22 +105,31 @@ def print_coverage() -> None:
 
 def print_equal_models() -> None:
     _print_header(
-        "Samples, dialogues", "Pass rate", "Clustering", "Samples that flip", "Tripped", "Covered"
+        "Samples, dialogues",
+        "Pass rate",
+        "Clustering",
+        "Samples that flip",
+        "Regression",
+        "Cannot conclude",
+        "Covered",
     )
     for models in (
         Models(),
         Models(clustering=0.95, likeness=0),
         Models(pass_rate=0.99),
+        Models(132, 23),
         Models(132, 23, pass_rate=0.6, likeness=0.5),
         Models(132, 23, pass_rate=0.97, clustering=0.95),
         Models(40, 10, pass_rate=0.6, clustering=0.95, likeness=0),
     ):
-        flipped = tripped = covered = 0
+        flipped = regressed = undecided = covered = 0
         for comparison in models.comparisons(EQUAL_TRIALS):
             flipped += (len(comparison.broken) + len(comparison.fixed)) / models.sample_count
-            tripped += not comparison.holds
+            regressed += comparison.regressed
+            undecided += not (comparison.holds or comparison.regressed)
             covered += comparison.overall.low <= 0 <= comparison.overall.high
-        shares = (f"{count / EQUAL_TRIALS:.1%}" for count in (flipped, tripped, covered))
+        counts = (flipped, regressed, undecided, covered)
+        shares = (f"{count / EQUAL_TRIALS:.1%}" for count in counts)
         size = f"{models.sample_count:,}, {models.dialogue_count}"
         _print_row(size, f"{models.pass_rate:.0%}", models.clustering, *shares)
 

@@ -11,6 +11,7 @@ Json: TypeAlias = "bool | int | float | str | list[Json] | dict[str, Json] | Non
 JsonObject: TypeAlias = "dict[str, Json]"
 ResultKey: TypeAlias = tuple[str, str, int]
 """The suite, the id and the repeat. A run has one standing result for each."""
+NO_AUDIO_FROM_SERVER = "the server returns no audio"
 
 
 class Verdict(StrEnum):
@@ -42,6 +43,8 @@ class Check:
     value: Json = None
     cause: str = ""
     """A few words shared by all subjects with the same fault, by which summaries group them."""
+    lacks_evidence: bool = False
+    """On a review or a skip: the check applies, and had nothing that it could read."""
 
     def to_dict(self) -> JsonObject:
         fields: JsonObject = {
@@ -52,6 +55,8 @@ class Check:
         }
         if self.cause:
             fields["cause"] = self.cause
+        if self.lacks_evidence or self.verdict is Verdict.REVIEW:
+            fields["lacks_evidence"] = self.lacks_evidence
         return fields
 
     @classmethod
@@ -62,7 +67,19 @@ class Check:
             detail=fields["detail"],
             value=fields["value"],
             cause=fields.get("cause", ""),
+            lacks_evidence=bool(fields.get("lacks_evidence", _may_lack_evidence(fields))),
         )
+
+
+def _may_lack_evidence(stored_check: Mapping[str, Any]) -> bool:
+    """For a run that was stored without saying which of its checks did."""
+    is_review = Verdict(stored_check["verdict"]) is Verdict.REVIEW
+    return is_review or str(stored_check["detail"]) == NO_AUDIO_FROM_SERVER
+
+
+def unverified(name: str, detail: str, cause: str, value: Json = None) -> Check:
+    """A review for missing evidence, which no gate counts as a pass."""
+    return Check(name, Verdict.REVIEW, detail, value, cause, lacks_evidence=True)
 
 
 @dataclass(frozen=True, slots=True)

@@ -18,7 +18,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("base", metavar="BASE", type=Path, help="the earlier run, such as runs/R5")
     parser.add_argument("new", metavar="NEW", type=Path, help="the run to judge against it")
     parser.add_argument("--json", action="store_true", help="print JSON")
-    parser.add_argument("--strict-review", action="store_true", help="count review as a failure")
+    parser.add_argument(
+        "--strict-review", action="store_true", help="take a review as no better than a failure"
+    )
     parser.add_argument(
         "--suite",
         action="append",
@@ -26,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the expected values that an Inspect AI log lacks",
     )
     parser.add_argument("-v", "--verbose", action="store_true", help="list every slice and sample")
-    parser.epilog = "It exits 1 on a regression, or if a run is partial or has over 1% of errors."
+    parser.epilog = "It exits 1 on a regression, or if it cannot conclude."
 
 
 def run(options: argparse.Namespace) -> int:

@@ -14,8 +14,6 @@ from pytest_voiceeval.bundled import EXAMPLES_FOLDER
 from pytest_voiceeval.cli import main
 from pytest_voiceeval.cli.pytest_session import run_pytest
 from pytest_voiceeval.errors import VoiceEvalError
-from pytest_voiceeval.persona.names import ITEM_NAMES, PERSONA_FILE
-from pytest_voiceeval.render.discovery import find_renders
 from pytest_voiceeval.runs.store import RunInfo, StoredRun
 from pytest_voiceeval.text.display import shell_command, shown_path
 
@@ -91,8 +89,5 @@ def _playback(folder: Path) -> Iterator[str]:
 
 
 def _just_under_recorded_rate(info: RunInfo) -> str:
-    """The gate covers the whole run, and none of the bundled renders or personas fails."""
-    pack_count = len(list(EXAMPLES_FOLDER.glob(f"personas/*/{PERSONA_FILE}")))
-    other_count = len(find_renders(EXAMPLES_FOLDER / "renders")) + pack_count * len(ITEM_NAMES)
-    passing_count = info.totals["pass"] + info.totals["review"] + other_count
-    return f"{(100 * passing_count - 1) // (info.selected_count + other_count)}%"
+    """Of the samples. The bundled renders and personas do better."""
+    return f"{(100 * info.totals['pass'] - 1) // info.selected_count}%"

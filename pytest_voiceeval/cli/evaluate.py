@@ -13,7 +13,7 @@ from pytest_voiceeval.cli.judge_options import add_judge_arguments, add_request_
 from pytest_voiceeval.errors import InputError, UsageError
 from pytest_voiceeval.persona.evaluation import Evaluation, evaluate_persona
 from pytest_voiceeval.persona.names import PERSONA_FILE
-from pytest_voiceeval.text.display import counted
+from pytest_voiceeval.text.display import counted, one_line
 
 if TYPE_CHECKING:
     from pytest_voiceeval.results import JsonObject
@@ -186,11 +186,17 @@ def _score(text: str) -> float:
 
 
 def _shortfall(evaluation: Evaluation, min_score: float | None) -> str | None:
+    if dangling := evaluation.constitution.dangling:
+        return f"{one_line(', '.join(dangling))} is a link to nothing, and was not screened."
     if min_score is None:
         return None
     violations = evaluation.constitution.violations
     if violations:
         return f"the Constitution gate found {counted(len(violations), 'violation')}."
+    if outside := [
+        n for n in evaluation.constitution.unread if n in evaluation.pack.folder.outside_names
+    ]:
+        return f"the Constitution gate could not read {one_line(', '.join(outside))}."
     return _below(evaluation.overall_score, min_score)
 
 

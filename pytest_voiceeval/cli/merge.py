@@ -11,7 +11,7 @@ from pathlib import Path
 
 from pytest_voiceeval.errors import UsageError
 from pytest_voiceeval.report.gate_lines import gate_lines
-from pytest_voiceeval.report.summary import summarise
+from pytest_voiceeval.report.summary import run_notes, summarise
 from pytest_voiceeval.runs.deciding import Baseline
 from pytest_voiceeval.runs.merging import merge, merged_rows
 from pytest_voiceeval.runs.opening import open_run
@@ -43,12 +43,17 @@ def run(options: argparse.Namespace) -> int:
     check_spelling(typed, _vocabulary(rows))
     outcome, faults = merge(runs, rows, options.out, policy, _baseline(policy, options))
 
-    for section in summarise(rows, policy.strict_review, options.verbose):
+    for section in summarise(rows, options.verbose):
         print(section.headline)
         for table in section.tables:
             print("", *(f"  {line}" for line in table.lines()), sep="\n")
         print()
-    print(f"Merged {counted(len(runs), 'run')} into {options.out}", *outcome.notes(), sep="\n")
+    print(
+        f"Merged {counted(len(runs), 'run')} into {options.out}",
+        *run_notes(rows),
+        *outcome.notes(),
+        sep="\n",
+    )
     for line, _ in gate_lines(outcome.gates, options.verbose):
         print(line)
     for fault in faults:

@@ -16,8 +16,8 @@ from pytest_voiceeval.report.exhibits import Exhibits, suite_files
 from pytest_voiceeval.report.release.clips import Clips
 from pytest_voiceeval.report.release.folder import FILES, PAGE_FILE, write_report
 from pytest_voiceeval.report.release.report import build_report
-from pytest_voiceeval.runs.comparison import is_whole
 from pytest_voiceeval.runs.opening import open_run
+from pytest_voiceeval.runs.pairing import is_whole
 from pytest_voiceeval.runs.ratings import home_of
 from pytest_voiceeval.runs.store import RESULTS_FILE, RUN_FILE, RunInfo, StoredRun
 from pytest_voiceeval.text.display import counted, one_line, shown_path
@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         action="extend",
         help='runs, Inspect AI logs, or patterns for them (default: "runs/*"); the verdict is on '
-        "the newest",
+        "the newest that left no subject out",
     )
     parser.add_argument("--out", metavar="DIR", type=Path, default="report", help="default: report")
     parser.add_argument(

@@ -16,6 +16,8 @@ class PackFolder:
         self.path = path
         self.outside_names: list[str] = []
         """The files asked for that lie outside the pack, and so count as absent."""
+        self.dangling_names: list[str] = []
+        """The files asked for that are links to nothing."""
         self._listings: dict[str, dict[str, os.DirEntry[str]]] = {}
 
     def has(self, name: str) -> bool:
@@ -45,6 +47,9 @@ class PackFolder:
         for step in steps:
             entry = self._entry(os.fspath(entry or self.path), step)
             if entry is None:
+                return None
+            if entry.is_symlink() and not Path(entry).exists():
+                self.dangling_names.append(name)
                 return None
             if entry.is_symlink() and not self._holds(entry):
                 self._refuse(name)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from pytest_voiceeval.persona.evaluation import Evaluation, evaluate_pack
@@ -60,18 +61,24 @@ def _field_name(place: str) -> str:
 def _constitution_result(evaluation: Evaluation, finder: FixFinder) -> Result:
     gate = evaluation.constitution
     shown = gate.findings[:_MAX_LINES_SHOWN]
-    if shown:
+    if gate.dangling and gate.passed:
+        verdict, cause = Verdict.ERROR, "a guide that is a link to nothing"
+        remedy = "Restore what it points to, or remove it"
+        detail = f"not screened, being a link to nothing: {', '.join(gate.dangling)}. {remedy}"
+    elif shown:
         first = shown[0]
         verdict = Verdict.REVIEW if gate.passed else Verdict.FAIL
         cause = f"{first.section} {first.label}"
         detail = f"{gate.tally}: {cause} at {first.file}:{first.line}"
     elif gate.unread:
-        verdict, cause = Verdict.REVIEW, "a guide outside the pack"
-        detail = f"not screened, being outside the pack: {', '.join(gate.unread)}"
+        verdict, cause = Verdict.REVIEW, "a guide that is not in the pack"
+        detail = f"not screened, being absent or outside the pack: {', '.join(gate.unread)}"
     else:
         verdict, cause = Verdict.PASS, ""
         detail = f"nothing found in {', '.join(gate.screened)}"
     check = Check("persona.constitution", verdict, one_line(detail), len(gate.violations), cause)
+    if verdict is Verdict.REVIEW and gate.unread:
+        check = replace(check, lacks_evidence=True)
     context = _fix_lines([finder.for_finding(finding) for finding in shown])
     evidence: JsonObject = {"findings": [finding_fields(finding) for finding in shown]}
     return _result(evaluation, CONSTITUTION, check, context, evidence)

@@ -27,10 +27,14 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     options.add_prefixed(parser)
 
 
-@pytest.hookimpl(wrapper=True)
+@pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_load_initial_conftests(
     early_config: pytest.Config, parser: pytest.Parser, args: list[str]
 ) -> Generator[None, None, None]:
+    if mistaken := options.paths_taken_for_tests(early_config, parser):
+        from pytest_voiceeval.plugin.path_values import keep_from_pytest
+
+        keep_from_pytest(early_config, parser, args, mistaken)
     yield
     options.add_short(early_config, parser, args)
 

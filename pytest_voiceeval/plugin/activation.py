@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,7 @@ def activate(session: pytest.Session) -> None:
         settings = read_settings(config)
         replayed = None if settings.replay is None else _open_replay(config, settings.replay)
         if replayed is not None:
-            settings = _as_recorded(settings, replayed)
+            settings = _as_recorded(config, settings, replayed)
         claims = find_claims(config, settings, replayed, lambda line: _say(config, line))
         if claims:
             _register(session, settings, claims, replayed)
@@ -44,13 +45,24 @@ def _open_replay(config: pytest.Config, path: Path) -> StoredRun:
     return open_run(path, suites.values if suites else None)
 
 
-def _as_recorded(settings: Settings, run: StoredRun) -> Settings:
-    """A replay has the run's repeats and conditions, unless it names its own."""
+def _as_recorded(config: pytest.Config, settings: Settings, run: StoredRun) -> Settings:
+    """A replay has the run's settings, except those that it is given."""
     recorded: dict[str, Any] = run.info.settings
+
+    def switch(name: str) -> bool:
+        key = name.replace("-", "_")
+        return bool(getattr(settings, key) if options.given(config, name) else recorded.get(key))
+
+    decisions = run.folder / recorded["decisions"] if recorded.get("decisions") else None
     return replace(
         settings,
         repeat=settings.repeat if settings.repeat > 1 else recorded.get("repeat", 1),
         conditions=settings.conditions or tuple(recorded.get("conditions", ())),
+        require_audio=switch("require-audio"),
+        strict_review=switch("strict-review"),
+        # With no judge named, the run's own judgements are kept, as they were gated.
+        judge_gate=switch("judge-gate") if settings.judge else settings.judge_gate,
+        decisions=settings.decisions or (decisions if decisions and decisions.is_file() else None),
     )
 
 
@@ -111,7 +123,10 @@ def _load_decisions(config: pytest.Config, settings: Settings) -> None:
 
     path = settings.decisions or config.rootpath / DECISIONS_FILE
     if text := from_controller(config, "decisions", lambda: Decisions.read(path)):
-        config.stash[settle_review_key] = Decisions.parse(text, path).apply
+        decisions = Decisions.parse(text, path)
+        find_words = partial(decisions.rejected_words_in, settings.runs_folder)
+        decisions.add_words(from_controller(config, "rejected words", find_words))
+        config.stash[settle_review_key] = decisions.apply
 
 
 class _FrozenCollection:

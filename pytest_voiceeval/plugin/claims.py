@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING
 import pytest
 
 from pytest_voiceeval.bundled import EXAMPLES_FOLDER
+from pytest_voiceeval.persona.names import ITEM_NAMES
 from pytest_voiceeval.plugin.briefing import told
 from pytest_voiceeval.plugin.options import SUBJECT_FOLDERS
-from pytest_voiceeval.text.display import shown_path
+from pytest_voiceeval.text.display import percent_encode_unsafe, shown_path
 
 if TYPE_CHECKING:
     from pytest_voiceeval.render.discovery import RenderSubject
@@ -24,8 +25,10 @@ class Claim:
     kind: str
     path: Path
     file_id: str
-    option: tuple[str, Path] | None
-    """The option, and its value, without which a run would not claim this file."""
+    option: tuple[str, Path]
+    """The option, and its value, that makes a run claim this file."""
+    is_found_alone: bool
+    """Its path is enough, without the option."""
 
 
 @dataclass(slots=True)
@@ -44,14 +47,17 @@ class Claims:
     def __iter__(self) -> Iterator[Claim]:
         return iter(self._by_path.values())
 
-    def add(self, kind: str, path: Path, option: tuple[str, Path] | None) -> None:
+    def add(self, kind: str, path: Path, option: tuple[str, Path], is_found_alone: bool) -> None:
         file_id = None if path in self._by_path else self._file_id(path)
         if file_id is None:
             return
         if file_id in self._by_file_id:
             # Two folders outside the project can end alike.
             file_id = "/".join(path.parts[1:])
-        self._by_path[path] = self._by_file_id[file_id] = Claim(kind, path, file_id, option)
+        file_id = percent_encode_unsafe(file_id)
+        self._by_path[path] = self._by_file_id[file_id] = Claim(
+            kind, path, file_id, option, is_found_alone
+        )
 
     def at(self, path: Path, kind: str) -> Claim | None:
         claim = self._by_path.get(path)
@@ -63,6 +69,16 @@ class Claims:
 
     def kinds(self) -> set[str]:
         return {claim.kind for claim in self._by_path.values()}
+
+    def available_counts(self, variant_count: int) -> dict[str, int]:
+        """The subjects that these files hold, whatever is selected."""
+        counts = {
+            f"suite {suite.name}": suite.sample_count * variant_count
+            for suite in self.suites.values()
+        }
+        counts["renders"] = sum(map(len, self.renders.values()))
+        counts["personas"] = len(ITEM_NAMES) * sum(claim.kind == "persona" for claim in self)
+        return {name: count for name, count in counts.items() if count}
 
     def file_id_by_shown_path(self) -> dict[str, str]:
         return {Path(shown_path(claim.path)).as_posix(): claim.file_id for claim in self}

@@ -24,6 +24,10 @@ def log_gate(session: pytest.Session, gate: Gate) -> None:
         _log(session, "gate", item_name(gate.name), "call", outcome, gate.detail)
 
 
+def is_gate(report: pytest.TestReport) -> bool:
+    return report.nodeid.startswith("gate::")
+
+
 def log_error(session: pytest.Session, name: str, message: str) -> None:
     _log(session, "voiceeval", name, "setup", "failed", message)
 

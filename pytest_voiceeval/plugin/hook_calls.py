@@ -16,6 +16,7 @@ import pytest
 from pytest_voiceeval.errors import RequestError, ServerUnusableError
 from pytest_voiceeval.exchange import Answer, Call, Request
 from pytest_voiceeval.providers.conversation import Conversation, Tool, UserTurn
+from pytest_voiceeval.providers.redaction import Secrets
 from pytest_voiceeval.results import Check, Verdict
 from pytest_voiceeval.suite.attempt import Attempt
 from pytest_voiceeval.suite.checks.arguments import parse_arguments
@@ -75,8 +76,8 @@ def blaming(hook_name: str) -> Iterator[None]:
     except ServerUnusableError:
         raise
     except (Exception, SystemExit, pytest.fail.Exception, pytest.skip.Exception) as error:
-        said = one_line(f"{type(error).__name__}: {error}".removesuffix(": "))
-        message = f"{hook_name} raised {said}{_place_of(error)}"
+        said = Secrets.of_environment().hide(f"{type(error).__name__}: {error}".removesuffix(": "))
+        message = f"{hook_name} raised {one_line(said)}{_place_of(error)}"
         raise RequestError(message, f"{hook_name} raised") from error
 
 
@@ -141,7 +142,8 @@ def _storable(check: object) -> Check:
     # A NumPy scalar is the usual value that JSON does not take.
     value = json.loads(json.dumps(check.value, allow_nan=False, default=_plain_number))
     name = one_line(check.name, 80)
-    return Check(name, Verdict(check.verdict), str(check.detail), value, str(check.cause))
+    verdict, lacks_evidence = Verdict(check.verdict), bool(check.lacks_evidence)
+    return Check(name, verdict, str(check.detail), value, str(check.cause), lacks_evidence)
 
 
 def _plain_number(value: Any) -> object:

@@ -57,7 +57,7 @@ class HtmlReport:
 
     def pytest_html_results_summary(self, prefix: list[str]) -> None:
         record = self._record
-        sections = record.sections(every_cause=True)
+        sections = record.sections(lists_all=True)
         prefix.append(summary_fragment(sections, record.packs(), record.gates, record.notes()))
 
     def _audio_paths(self, result: Result, subject_path: Path) -> dict[str, Path]:

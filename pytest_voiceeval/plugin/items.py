@@ -17,9 +17,10 @@ import pytest
 from pytest_voiceeval.errors import ServerUnusableError
 from pytest_voiceeval.plugin.claims import Claim
 from pytest_voiceeval.results import Check, Result, Verdict
+from pytest_voiceeval.text.display import percent_encode_unsafe
 
 # What pytest could not select, or pytest-html would take for markup.
-_UNFIT_FOR_A_NAME = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\[\]<>&\\%]|:(?=:)|^:|:$")
+_UNFIT_FOR_A_NAME = re.compile(r"[\[\]<>&\\%]|:(?=:)|^:|:$")
 _UNFIT_FOR_A_KEYWORD = re.compile(r"[^\w:+.-]")
 _KEYWORD_PREFIX_BY_LABEL = {"language": "lang"}
 
@@ -95,7 +96,7 @@ class SubjectItem(pytest.Item):
 
 
 def item_name(text: str) -> str:
-    name = _UNFIT_FOR_A_NAME.sub(_percent_encoded, text)
+    name = percent_encode_unsafe(_UNFIT_FOR_A_NAME.sub(_percent_encoded, text))
     try:
         # pytest puts the name in an environment variable, which the locale must be able to hold.
         os.fsencode(name)

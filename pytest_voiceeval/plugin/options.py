@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
 import pytest
@@ -63,14 +65,18 @@ OPTIONS = (
     Option("require-audio", "", "fail a reply that comes without audio"),
     Option("min-score", "N", "the overall score, 0 to 10, that a persona needs (default: 6)"),
     Option("judge", "PROVIDER/MODEL", "a model that reads replies: anthropic/... or openai/..."),
-    Option("judge-url", "URL", "the judge's server, if it is not the provider's"),
+    Option(
+        "judge-url",
+        "URL",
+        "the judge's server, if it is not the provider's (key: VOICEEVAL_JUDGE_API_KEY)",
+    ),
     Option("judge-gate", "", "let the judge fail a sample"),
     Option("rubrics", "DIR", "rubric files that replace the judge's own"),
     Option("semantic", "self|peer", "add the judge's review of each persona pack"),
     Option("asr", "SPEC", "a recogniser: whisper/NAME or openai/MODEL"),
-    Option("asr-url", "URL", "the server of --asr openai/MODEL (key: OPENAI_API_KEY)"),
+    Option("asr-url", "URL", "the server of --asr openai/MODEL (key: VOICEEVAL_ASR_API_KEY)"),
     Option("tts", "[LANG=]SPEC", "piper/VOICE, espeak/VOICE or openai/MODEL", repeats=True),
-    Option("tts-url", "URL", "the server of --tts openai/MODEL (key: OPENAI_API_KEY)"),
+    Option("tts-url", "URL", "the server of --tts openai/MODEL (key: VOICEEVAL_TTS_API_KEY)"),
     Option("emotion-model", "NAME|FOLDER", "an audio classifier that adds to a render's affect"),
 )
 OPTION_BY_NAME = {option.name: option for option in OPTIONS}
@@ -87,6 +93,7 @@ _NEED_SUBJECTS = (
     "semantic",
     "resume",
 )
+_PATH = re.compile("PATH|DIR|FILE|FOLDER|RUN")
 _short_names_key = pytest.StashKey[set[str]]()
 
 
@@ -116,6 +123,28 @@ def add_short(config: pytest.Config, parser: pytest.Parser, arguments: Sequence[
     for option in free:
         _add_flag(parser, f"--{option.name}", option, f"short for --voiceeval-{option.name}")
     config.stash[_short_names_key] = {option.name for option in free}
+
+
+def added_arguments() -> list[str]:
+    return shlex.split(os.environ.get("PYTEST_ADDOPTS", ""))
+
+
+def paths_taken_for_tests(config: pytest.Config, parser: pytest.Parser) -> list[tuple[str, str]]:
+    """Each flag of ours, and its value, that is written with a space before a path."""
+    here, typed = config.invocation_params.dir, map(str, config.invocation_params.args)
+    return [
+        (spelling, value)
+        for spelling, value in pairwise([*added_arguments(), *typed])
+        if _takes_path(spelling, parser) and os.path.lexists(here / value)
+    ]
+
+
+def _takes_path(spelling: str, parser: pytest.Parser) -> bool:
+    """Whether this is a flag of ours whose value can be a path."""
+    option = OPTION_BY_NAME.get(spelling.removeprefix("--").removeprefix("voiceeval-"))
+    if not spelling.startswith("--") or option is None or not _PATH.search(option.metavar):
+        return False
+    return spelling.startswith("--voiceeval-") or spelling not in _taken_flags(parser)
 
 
 def given(config: pytest.Config, name: str) -> Given | None:

@@ -20,6 +20,7 @@ from pytest_voiceeval.plugin.hook_calls import TARGET_HOOK, as_request, blaming
 from pytest_voiceeval.plugin.settings import Settings
 from pytest_voiceeval.providers.chat.request import request_key
 from pytest_voiceeval.providers.conversation import Conversation, Reply, Timing, ToolCall
+from pytest_voiceeval.providers.redaction import Secrets
 
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
@@ -43,6 +44,7 @@ class OwnTarget:
         self._function = function
         self._timeout_s = timeout_s
         self._lock = threading.Lock()
+        self._secrets = Secrets.of_environment()
 
     def __str__(self) -> str:
         return str(getattr(self._function, "__name__", type(self._function).__name__))
@@ -55,7 +57,7 @@ class OwnTarget:
         request, future = as_request(conversation), Future[Reply]()
         threading.Thread(target=self._answer, args=(request, future), daemon=True).start()
         try:
-            return future.result(self._timeout_s)
+            return self._secrets.hide_in_reply(future.result(self._timeout_s))
         except TimeoutError:
             message = f"{self} timed out after {self._timeout_s:g} s (--request-timeout)"
             raise RequestError(message, "timed out") from None

@@ -14,6 +14,7 @@ from pytest_voiceeval.persona.names import ITEM_NAMES, SEMANTIC
 from pytest_voiceeval.plugin.claims import Claims
 from pytest_voiceeval.plugin.items import Judgement, SubjectFile, SubjectItem
 from pytest_voiceeval.results import Check, Result, Verdict
+from pytest_voiceeval.text.display import one_line
 
 reviewer_key = pytest.StashKey[Callable[["SemanticItem"], Result]]()
 
@@ -70,7 +71,7 @@ class PersonaItem(SubjectItem):
         return Judgement(replace(self._pack.take_result(self.name), id=self.nodeid))
 
     def reportinfo(self) -> tuple[Path, int, str]:
-        return self.path, 0, f"{self.path.parent.name}::{self.name}"
+        return self.path, 0, f"{one_line(self.path.parent.name)}::{self.name}"
 
 
 class SemanticItem(PersonaItem):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -18,10 +19,9 @@ from pytest_voiceeval.plugin.settings import Settings
 from pytest_voiceeval.plugin.storing import RunStore
 from pytest_voiceeval.plugin.variants import read_name
 from pytest_voiceeval.providers.chat.dialect import ServerProfile
-from pytest_voiceeval.report.summary import Section, summarise
+from pytest_voiceeval.report.summary import Section, run_notes, summarise
 from pytest_voiceeval.results import Check, Result, Verdict
 from pytest_voiceeval.runs.gates import Coverage, Gate
-from pytest_voiceeval.runs.latency import lag_warning
 from pytest_voiceeval.runs.store import StoredRun
 from pytest_voiceeval.runs.tally import VERDICTS, Tally, count_verdicts
 from pytest_voiceeval.suite.attempt import Attempt
@@ -38,7 +38,7 @@ class RunRecord:
         self._replayed = replayed
         self._profile: ServerProfile | None = None
         self._selected_count = 0
-        self._skipped_ids: set[str] = set()
+        self._kind_by_skipped_id: dict[str, str] = {}
         self._server_notes = ServerNotes()
         self._tally = Tally()
         self._results_by_pack: dict[str, dict[str, Result]] = {}
@@ -80,7 +80,7 @@ class RunRecord:
     def note_report_without_result(self, report: pytest.TestReport, claim: Claim) -> None:
         """A subject that a mark skipped, or that was running when its worker crashed."""
         if report.skipped:
-            self._skipped_ids.add(report.nodeid)
+            self._kind_by_skipped_id[report.nodeid] = claim.kind
         elif report.failed and report.nodeid not in self._tally:
             detail = one_line((report.longreprtext.strip().splitlines() or [""])[-1])
             check = Check(f"{claim.kind}.run", Verdict.ERROR, detail, cause="crashed")
@@ -99,6 +99,8 @@ class RunRecord:
         rows = self._tally.rows()
         coverage = Coverage(self._selected_count, self._unfinished_count())
         self._store.note_selection()
+        if info := self._store.info:
+            info.skipped_counts = dict(self._skipped_counts())
         self.gating.finish(rows, coverage, self._store.info)
         if info := self._store.info:
             info.faults = self.faults()
@@ -111,14 +113,14 @@ class RunRecord:
     def faults(self) -> dict[str, str]:
         """What fails the run as a whole, other than a gate."""
         faults = {}
-        if self._skipped_ids and not self._tally and not self.gates:
+        if self._kind_by_skipped_id and not self._tally and not self.gates:
             faults["coverage"] = "every subject was skipped, so nothing was checked"
         for observer in self._observers:
             faults |= observer.faults()
         return faults
 
-    def sections(self, every_cause: bool) -> list[Section]:
-        return summarise(self._tally.rows(), self._settings.strict_review, every_cause)
+    def sections(self, lists_all: bool) -> list[Section]:
+        return summarise(self._tally.rows(), lists_all)
 
     def packs(self) -> dict[str, list[Result]]:
         """The results of each persona pack by its folder, the packs with most failures first."""
@@ -137,6 +139,8 @@ class RunRecord:
         if info is None:
             return {}
         named = {"run": info.name, "model": info.model or "", **info.totals}
+        if info.selection:
+            named["selection"] = info.selection
         return {name: one_line(str(value)) for name, value in named.items()}
 
     def notes(self) -> list[str]:
@@ -145,15 +149,15 @@ class RunRecord:
         if self._profile is not None:
             notes.append(self._source_note(self._profile))
         notes += self._server_notes.notes(self._profile)
-        if warning := lag_warning(self._tally.rows()):
-            notes.append(f"Warning: {warning}")
+        rows = self._tally.rows()
+        notes += run_notes(rows)
         notes += [note for observer in self._observers for note in observer.notes()]
         notes += self.gating.notes()
         if unfinished_count := self._unfinished_count():
             notes.append(
                 f"The run stopped early: {counted(unfinished_count, 'subject')} did not run."
             )
-        return notes + self._store.notes()
+        return notes + self._store.notes(rows)
 
     def _source_note(self, profile: ServerProfile) -> str:
         model = one_line(profile.model or "the server's only model", 100)
@@ -167,5 +171,8 @@ class RunRecord:
         return f"Asked {model} {place}, with the last turn as {settings.input_mode}."
 
     def _unfinished_count(self) -> int:
-        skipped_count = sum(node_id not in self._tally for node_id in self._skipped_ids)
-        return self._selected_count - len(self._tally) - skipped_count
+        return self._selected_count - len(self._tally) - self._skipped_counts().total()
+
+    def _skipped_counts(self) -> Counter[str]:
+        skipped = self._kind_by_skipped_id.items()
+        return Counter(kind for node_id, kind in skipped if node_id not in self._tally)

@@ -20,6 +20,7 @@ from pytest_voiceeval.errors import VoiceEvalError
 from pytest_voiceeval.plugin import options
 from pytest_voiceeval.plugin.briefing import from_controller
 from pytest_voiceeval.plugin.claims import Claims
+from pytest_voiceeval.plugin.path_values import joined
 from pytest_voiceeval.plugin.settings import Settings
 from pytest_voiceeval.suite.reading import Suite
 from pytest_voiceeval.suite.visitor_audio import find_audio
@@ -97,9 +98,6 @@ def _audio_of(suite: Suite) -> Iterator[Path]:
 
 
 def _with_values_joined(config: pytest.Config, arguments: tuple[str, ...]) -> Iterator[str]:
-    """`--suite PATH` as `--suite=PATH`."""
     names = [option.name for option in options.OPTIONS if option.metavar]
     flags = {f"--voiceeval-{name}" for name in names} | {options.flag(config, n) for n in names}
-    words = map(str, arguments)
-    for word in words:
-        yield f"{word}={next(words, '')}" if word in flags else word
+    return joined(arguments, flags)

@@ -12,6 +12,7 @@ from pytest_voiceeval.plugin.claims import Claims
 from pytest_voiceeval.plugin.items import Judgement, SubjectFile, SubjectItem, item_name
 from pytest_voiceeval.plugin.models import Models
 from pytest_voiceeval.render.discovery import RenderSubject
+from pytest_voiceeval.text.display import one_line
 
 
 class Renders:
@@ -59,4 +60,4 @@ class RenderItem(SubjectItem):
 
     def reportinfo(self) -> tuple[Path, int, str]:
         # If this were the end of the node id, `-v` would print the id with `::` for each dot.
-        return self.path, self.line_index, f"{self.path.name} ({self.name})"
+        return self.path, self.line_index, f"{one_line(self.path.name)} ({self.name})"

@@ -7,17 +7,19 @@ import shutil
 import sys
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
 
+from pytest_voiceeval.bundled import EXAMPLES_FOLDER
 from pytest_voiceeval.plugin.briefing import from_controller
-from pytest_voiceeval.plugin.claims import Claims
+from pytest_voiceeval.plugin.claims import Claim, Claims
 from pytest_voiceeval.plugin.items import SubjectItem
 from pytest_voiceeval.plugin.options import OPTION_BY_NAME, configured, flag, given
 from pytest_voiceeval.plugin.settings import Settings, without_secret
 from pytest_voiceeval.providers.address import Address
-from pytest_voiceeval.text.display import escape_unsafe, shell_command, shown_path
+from pytest_voiceeval.text.display import escape_unsafe, is_safe, shell_command, shown_path
 
 _SERVER_BY_KIND = {
     "sample": ("url", "asr-url", "tts-url", "judge-url"),
@@ -58,14 +60,39 @@ class RerunCommands:
 
     def command(self, item: SubjectItem) -> str:
         claim = self._claims.at(item.path, item.kind)
-        paths = [] if claim is None or claim.option is None else [claim.option]
+        assert claim is not None
+        is_named_by_id = self._is_named_by_id(claim)
+        is_bundled = claim.path.is_relative_to(EXAMPLES_FOLDER) and claim.kind == "sample"
+        is_found = claim.is_found_alone and (is_bundled or not is_named_by_id)
+        paths = [] if is_found else [claim.option]
         if self._replay is not None and item.kind == "sample":
             paths.append(("replay", self._replay))
-        words = [*self._unset_variables, *self._program, f"{shown_path(item.path)}::{item.name}"]
-        # With `=`, pytest does not take the path for a test and move its root folder.
+        file = claim.file_id if is_named_by_id else shown_path(item.path)
+        words = [*self._unset_variables, *self._program, f"{file}::{item.name}"]
         words += [f"{flag(self._config, name)}={shown_path(path)}" for name, path in paths]
+        words += self._pytest_options()
         words += [*self._typed_options(item.kind), *self._overrides]
         return escape_unsafe(shell_command(words))
+
+    def _is_named_by_id(self, claim: Claim) -> bool:
+        """Given a path outside the project, pytest would leave the project's conftest behind."""
+        here = self._config.invocation_params.dir
+        is_outside = not claim.path.is_relative_to(self._config.rootpath)
+        # An environment inside the project holds the bundled examples, under no conftest's eye.
+        is_elsewhere = is_outside or "site-packages" in claim.path.parts
+        is_unfit = is_elsewhere or not is_safe(os.fspath(claim.path))
+        return is_unfit and not (here / claim.file_id).exists()
+
+    def _pytest_options(self) -> Iterator[str]:
+        """Those that choose the configuration and the hooks."""
+        option = self._config.option
+        if option.inifilename:
+            yield from ("-c", str(option.inifilename))
+        if option.rootdir:
+            yield f"--rootdir={option.rootdir}"
+        for flag_word, name in pairwise(map(str, self._config.invocation_params.args)):
+            if flag_word == "-p" and not name.startswith("no:"):
+                yield from ("-p", name)
 
     @cached_property
     def _program(self) -> list[str]:

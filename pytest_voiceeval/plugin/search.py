@@ -12,8 +12,9 @@ from pytest_voiceeval.errors import UsageError
 from pytest_voiceeval.persona.names import PERSONA_FILE
 from pytest_voiceeval.plugin.claims import Claims
 from pytest_voiceeval.plugin.options import given
+from pytest_voiceeval.plugin.overlooked import refuse_overlooked
 from pytest_voiceeval.plugin.settings import Settings, option_paths
-from pytest_voiceeval.plugin.targets import Targets
+from pytest_voiceeval.plugin.targets import Targets, search_folders
 from pytest_voiceeval.runs.opening import is_inspect_log
 from pytest_voiceeval.runs.store import StoredRun
 from pytest_voiceeval.suite.locating import find_by_name, locate_suite, sample_files
@@ -28,18 +29,19 @@ def find_claims(
     say: Callable[[str], None],
 ) -> Claims:
     """Also sets `config.args`, so that pytest collects what the options name."""
-    claims, targets = Claims(config), Targets(config)
+    claims, folders = Claims(config), search_folders(config)
     # An Inspect AI log has already taken its labels from `--suite`.
     is_log = settings.replay is not None and is_inspect_log(settings.replay)
     written = None if is_log else given(config, "suite")
     suites = [
         path
         for name in (written.values if written else ())
-        for path in locate_suite(name, targets.search_folders, settings.dataset, say)
+        for path in locate_suite(name, folders, settings.dataset, say)
     ]
-    if replayed is not None and not suites and not targets.were_typed:
-        suites, claims.come_from_replay = _suites_of(replayed, targets.search_folders), True
     renders, personas = _named_folders(config, "renders"), _named_folders(config, "personas")
+    targets = Targets(config, [*suites, *renders, *personas])
+    if replayed is not None and not suites and not targets.were_typed:
+        suites, claims.come_from_replay = _suites_of(replayed, folders), True
     for name, named in (("suite", suites), ("renders", renders), ("personas", personas)):
         option = given(config, name)
         targets.add(named, is_typed=option is not None and option.source == "command line")
@@ -47,6 +49,7 @@ def find_claims(
     _claim_suites(claims, targets, suites)
     _claim_renders(claims, targets, renders)
     _claim_personas(claims, targets, personas)
+    refuse_overlooked(claims, targets, personas)
     return claims
 
 
@@ -86,7 +89,7 @@ def _claim_suites(claims: Claims, targets: Targets, named: list[Path]) -> None:
         suite.require_samples()
         claims.suites[path] = suite
         is_found_alone = targets.is_under(path, "suites") and path.suffix.lower() == ".jsonl"
-        claims.add("sample", path, None if is_found_alone else ("suite", path))
+        claims.add("sample", path, ("suite", path), is_found_alone)
 
 
 def _claim_renders(claims: Claims, targets: Targets, named: list[Path]) -> None:
@@ -103,13 +106,14 @@ def _claim_renders(claims: Claims, targets: Targets, named: list[Path]) -> None:
     from pytest_voiceeval.render.discovery import find_renders
 
     for root in roots:
-        subjects = [s for s in find_renders(root, root) if s.path not in claims.renders]
-        if root in named and not subjects and not claims.renders:
+        found = find_renders(root, root)
+        subjects = [subject for subject in found if subject.path not in claims.renders]
+        if root in named and not found:
             raise UsageError(f"--renders {shown_path(root)}: there is no audio in that folder.")
-        option = None if root.name.lower() == "renders" else ("renders", root)
+        is_found_alone = root.name.lower() == "renders"
         for subject in subjects:
             claims.renders.setdefault(subject.path, []).append(subject)
-            claims.add("render", subject.path, option)
+            claims.add("render", subject.path, ("renders", root), is_found_alone)
         # A manifest or a sidecar on the command line stands for the renders that it describes.
         for place in filter(Path.is_file, root_by_place):
             if described := [s.path for s in subjects if s.described_in == place]:
@@ -119,7 +123,7 @@ def _claim_renders(claims: Claims, targets: Targets, named: list[Path]) -> None:
 def _claim_personas(claims: Claims, targets: Targets, named: list[Path]) -> None:
     for place in targets.under("personas"):
         for path in _persona_files(place):
-            claims.add("persona", path, None)
+            claims.add("persona", path, ("personas", path.parent), is_found_alone=True)
     for root in named:
         for place in targets.within([root]):
             paths = list(_persona_files(place))
@@ -128,7 +132,7 @@ def _claim_personas(claims: Claims, targets: Targets, named: list[Path]) -> None
                     f"--personas {shown_path(root)}: there is no {PERSONA_FILE} in it."
                 )
             for path in paths:
-                claims.add("persona", path, ("personas", root))
+                claims.add("persona", path, ("personas", root), is_found_alone=False)
 
 
 def _persona_files(place: Path) -> Iterator[Path]:

@@ -40,7 +40,9 @@ class Server:
         self.wrap_model: ModelWrapper | None = None
         self.own_target: OwnTarget | None = None
         """A Python callable from a hook, which takes the place of `--url`."""
-        self.replayer = None if replayed is None else Replayer(replayed)
+        kept = {"judge": not settings.judge, "persona": settings.persona is None}
+        kept_families = [family for family, is_kept in kept.items() if is_kept]
+        self.replayer = None if replayed is None else Replayer(replayed, kept_families)
         told = getattr(config, "workerinput", {}).get(WORKER_INPUT_KEY)
         self._learned: ServerProfile | VoiceEvalError | None = None
         if told is not None:

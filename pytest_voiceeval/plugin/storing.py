@@ -17,6 +17,7 @@ from pytest_voiceeval.plugin.sharding import selection_key
 from pytest_voiceeval.plugin.variants import name_of
 from pytest_voiceeval.providers.chat.dialect import ServerProfile
 from pytest_voiceeval.results import Result
+from pytest_voiceeval.runs.differences import replay_changes
 from pytest_voiceeval.runs.resuming import Resumption
 from pytest_voiceeval.runs.selectors import listed
 from pytest_voiceeval.runs.store import (
@@ -27,11 +28,18 @@ from pytest_voiceeval.runs.store import (
     SuiteRecord,
     check_name_is_free,
 )
+from pytest_voiceeval.runs.tally import Row
 from pytest_voiceeval.suite.reading import Suite
 from pytest_voiceeval.text.display import counted, shown_path
 
 _OF_THE_ASKING = ("input", "tools_in", "body", "tts")
 """The settings that a replay takes from the run that got the answers."""
+_KEPT_UNLESS_GIVEN = {
+    "asr": ("asr",),
+    "judge": ("judge", "judge_gate"),
+    "persona": ("persona", "persona_affect"),
+}
+"""A replay that lacks one of these keeps what the run found with it."""
 
 
 class RunStore:
@@ -65,22 +73,30 @@ class RunStore:
     def describe(self, selected_count: int, profile: ServerProfile | None) -> RunInfo:
         settings = self._settings
         info = RunInfo(settings=settings.to_record(), selected_count=selected_count)
+        variant_count = settings.repeat * (1 + len(settings.conditions))
+        info.available_counts = self._claims.available_counts(variant_count)
+        # Every run's folder is as deep as any other, and this one may have no name yet.
+        folder = settings.runs_folder / "run"
+        if settings.decisions is not None:
+            info.settings["decisions"] = _from_run(settings.decisions, folder)
         info.scorer_versions = dict(SCORER_VERSIONS)
         info.shard = str(settings.shard) if settings.shard else None
         if self._replayed is not None:
             source = self._replayed.info
             info.settings |= {name: source.settings.get(name) for name in _OF_THE_ASKING}
-            if info.settings["input"] == "cascade":
-                info.settings["asr"] = info.settings["asr"] or source.settings.get("asr")
+            for leading, names in _KEPT_UNLESS_GIVEN.items():
+                if not info.settings[leading]:
+                    info.settings |= {name: source.settings.get(name) for name in names}
+            info.asked_at = source.answered_at
             if source.shard is not None:
                 # Scored again, a shard is still only part of a run.
                 info.shard = source.shard
                 info.selection_hash, info.whole_count = source.selection_hash, source.whole_count
         if profile is not None:
             info.model, info.server = profile.model, profile.to_dict()
-            # Every run's folder is as deep as any other, and this one may have no name yet.
-            folder = settings.runs_folder / "run"
-            info.suites = [_suite_record(suite, folder) for suite in self._claims.suites.values()]
+            suites = self._claims.suites.values()
+            info.suites = [_suite_record(suite, folder) for suite in suites]
+            info.settings["tools_files"] = {suite.name: suite.tools_file_hash for suite in suites}
         return info
 
     def open(self, info: RunInfo, node_ids: Sequence[str]) -> None:
@@ -112,12 +128,19 @@ class RunStore:
             with suppress(OSError):
                 self._writer.finish(is_complete, totals)
 
-    def notes(self) -> list[str]:
+    def notes(self, rows: Sequence[Row]) -> list[str]:
         if self._writer is None:
             return []
-        info, notes = self._writer.info, []
+        info, notes = self._writer.info, list[str]()
+        if self._replayed is not None:
+            notes += replay_changes(self._replayed, info, rows)
+        if info.selection:
+            notes.append(f"This run selected only {info.selection}.")
         if self._resumption is not None:
             notes.append(f"Resumed: {counted(self._kept_count, 'stored sample')} cost no request.")
+            if self._resumption.has_other_scorers:
+                remedy = f"`voiceeval score --log {info.name}` scores them all alike."
+                notes.append(f"Warning: another release scored those, and they stand. {remedy}")
         if gone_ids := self._ids_gone_since_the_replayed_run(info):
             gone = f"{counted(len(gone_ids), 'sample')} of that run"
             notes.append(f"Warning: the suite no longer has {gone}: {listed(gone_ids)}.")
@@ -149,9 +172,11 @@ class RunStore:
 def _suite_record(suite: Suite, run_folder: Path) -> SuiteRecord:
     with suite.path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
+    return SuiteRecord(suite.name, _from_run(suite.path, run_folder), digest)
+
+
+def _from_run(path: Path, run_folder: Path) -> str:
     try:
-        path = os.path.relpath(suite.path, run_folder)
+        return os.path.relpath(path, run_folder).replace(os.sep, "/")
     except ValueError:
-        # Another drive, on Windows.
-        path = os.fspath(suite.path)
-    return SuiteRecord(suite.name, path.replace(os.sep, "/"), digest)
+        return path.as_posix()  # Another drive, on Windows.

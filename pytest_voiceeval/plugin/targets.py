@@ -6,6 +6,7 @@ import glob
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from urllib.parse import unquote
 
 import pytest
 
@@ -14,23 +15,24 @@ from pytest_voiceeval.plugin.briefing import told
 from pytest_voiceeval.plugin.options import SUBJECT_FOLDERS
 
 
+def search_folders(config: pytest.Config) -> list[Path]:
+    """The working folder, then the project's if that is above it."""
+    here = config.invocation_params.dir
+    is_in_project = config.inipath is not None and config.rootpath in here.parents
+    return [here, config.rootpath] if is_in_project else [here]
+
+
 class Targets:
     """Reads and rewrites `config.args`."""
 
-    def __init__(self, config: pytest.Config) -> None:
+    def __init__(self, config: pytest.Config, named: Sequence[Path]) -> None:
+        """`named` are the places that options name."""
         self._config = config
         if paths := told(config, "paths"):
             self._append(paths)
         self.were_typed = config.args_source is pytest.Config.ArgsSource.ARGS
         if self.were_typed:
-            config.args = [self._bundled_if_absent(str(argument)) for argument in config.args]
-
-    @property
-    def search_folders(self) -> list[Path]:
-        """The working folder, then the project's if that is above it."""
-        config, here = self._config, self._config.invocation_params.dir
-        is_in_project = config.inipath is not None and config.rootpath in here.parents
-        return [here, config.rootpath] if is_in_project else [here]
+            config.args = [self._resolved(str(argument), named) for argument in config.args]
 
     def paths(self) -> list[Path]:
         return list(dict.fromkeys(map(self._path, self._config.args)))
@@ -74,7 +76,7 @@ class Targets:
 
     def is_under(self, path: Path, folder_name: str) -> bool:
         """For a folder of tests, what is above the project does not count."""
-        project = self.search_folders[-1]
+        project = search_folders(self._config)[-1]
         parts = path.parts
         if path.is_relative_to(project) and path.is_dir():
             parts = path.relative_to(project).parts or (path.name,)
@@ -90,11 +92,17 @@ class Targets:
         written = str(argument).partition("::")[0]
         return Path(os.path.normpath(self._config.invocation_params.dir / written))
 
-    def _bundled_if_absent(self, argument: str) -> str:
-        """The node id of a bundled example works in any folder."""
+    def _resolved(self, argument: str, named: Sequence[Path]) -> str:
+        """A node id works as it is printed, even if its file is bundled or outside the project."""
         written, separator, name = argument.partition("::")
-        bundled = EXAMPLES_FOLDER / written
-        if not separator or written.partition("/")[0] not in SUBJECT_FOLDERS:
+        if not separator or self._path(argument).exists():
             return argument
-        is_absent = bundled.is_file() and not self._path(argument).exists()
-        return f"{bundled}{separator}{name}" if is_absent else argument
+        relative = unquote(written, errors="surrogatepass")
+        places = [self._path(relative)]
+        for place in named:
+            around = (folder / relative for folder in (place, *place.parents))
+            places += [path for path in around if path.is_relative_to(place)]
+        if written.partition("/")[0] in SUBJECT_FOLDERS:
+            places.append(EXAMPLES_FOLDER / relative)
+        found = next(filter(os.path.isfile, places), None)
+        return argument if found is None else f"{found}{separator}{name}"

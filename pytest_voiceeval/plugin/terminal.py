@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import copy
 import sys
+from collections.abc import Generator
 
 import pytest
 
+from pytest_voiceeval.plugin.extra_cases import is_gate
 from pytest_voiceeval.plugin.record import RunRecord
 from pytest_voiceeval.report.gate_lines import gate_lines
 from pytest_voiceeval.report.summary import Section
@@ -19,12 +21,26 @@ _MOST_REVIEWS = 10
 class TerminalSummary:
     def __init__(self, record: RunRecord) -> None:
         self._record = record
+        self._gates_by_category: dict[str, list[pytest.TestReport]] = {}
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True, specname="pytest_terminal_summary")
+    def pytest_terminal_summary_without_gates(
+        self, terminalreporter: pytest.TerminalReporter
+    ) -> Generator[None, None, None]:
+        """Our summary explains each gate, so pytest's list of failures need not do it first."""
+        for category in ("failed", "error"):
+            reports = terminalreporter.stats.get(category, [])
+            self._gates_by_category[category] = list(filter(is_gate, reports))
+            reports[:] = [report for report in reports if not is_gate(report)]
+        yield
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         terminal, record = terminalreporter, self._record
+        for category, gates in self._gates_by_category.items():
+            terminal.stats.get(category, []).extend(gates)
         if terminal.verbosity < 2:
             self._shorten_the_short_summary(terminal)
-        sections = record.sections(every_cause=terminal.verbosity > 0)
+        sections = record.sections(lists_all=terminal.verbosity > 0)
         if not sections and not record.gates:
             return
         if terminal.config.option.tbstyle != "no":
@@ -72,7 +88,8 @@ def _write_tables(terminal: pytest.TerminalReporter, section: Section) -> None:
         terminal.write_line(f"  {header}", bold=True)
         for row in rows:
             terminal.write_line(f"  {row}")
-    terminal.write_line("")
+    if section.tables or section.kind == "persona":
+        terminal.write_line("")
 
 
 def _write_reviews(terminal: pytest.TerminalReporter) -> None:

@@ -4,15 +4,24 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
+from itertools import pairwise
 from urllib.parse import SplitResult, quote, unquote, urlsplit
 
 from pytest_voiceeval.errors import UsageError
-from pytest_voiceeval.providers.redaction import HIDDEN
+from pytest_voiceeval.providers.redaction import HIDDEN, Secrets
 
 _VERSION_SEGMENT = re.compile(r"/v\d[^/]*(/|$)")
 _OUTSIDE_THE_VERSION = ("/props",)
 """llama.cpp's own route."""
 _WEBSOCKET_SCHEMES = ("ws", "wss")
+_KEY_IN_PATH = re.compile(
+    r"""(?=.*\d).{16,} | .*[A-Za-z]{20}.* | (?=.*\d)(?=.*[A-Za-z])[A-Za-z\d]{12,}
+      | (?i:.*(?:secret|token|(?<![a-z])key).{4,}|(?:sk|pk|hf|tok)[-_].{6,})""",
+    re.VERBOSE,
+)
+_BEFORE_A_KEY = ("key", "keys", "apikey", "api-key", "token", "tokens", "secret", "auth")
+_BEFORE_A_NAME = ("deployments", "models", "projects", "locations")
+_SHORTEST_KEY_CHARS = 6
 _PUBLIC_PARAMETERS = ("api-version", "model")
 
 
@@ -36,12 +45,21 @@ class Address:
             raise UsageError(f"{option} is not a URL. {remedy}")
         if parts.scheme not in ("http", "https", *(_WEBSOCKET_SCHEMES if takes_websocket else ())):
             raise UsageError(f"{option}: {parts.scheme}:// is not supported. {remedy}")
-        api_key = api_key.strip()
-        if not (api_key.isascii() and api_key.isprintable()):
+        return cls(parts, api_key.strip())
+
+    def __post_init__(self) -> None:
+        if not (self.api_key.isascii() and self.api_key.isprintable()):
             raise UsageError(
                 "the API key holds a line break or a non-ASCII character. Set it again."
             )
-        return cls(parts, api_key)
+
+    @property
+    def origin(self) -> tuple[bool, str | None, int]:
+        return (
+            self.is_secure,
+            self._parts.hostname,
+            self._parts.port or (443 if self.is_secure else 80),
+        )
 
     @property
     def is_secure(self) -> bool:
@@ -91,16 +109,30 @@ class Address:
             for name, value in self._parameters()
         )
         netloc = f"{HIDDEN}@{host}" if credentials else host
-        return self._parts._replace(netloc=netloc, query=query, fragment="").geturl()
+        keys = self._keys_in_path()
+        path = "/".join(HIDDEN if step in keys else step for step in self._parts.path.split("/"))
+        return self._parts._replace(netloc=netloc, path=path, query=query, fragment="").geturl()
 
     def secrets(self) -> list[tuple[str, str]]:
         """Each value that `str` hides, after a name for it."""
         user, password = self._parts.username or "", self._parts.password or ""
         named = [("key", self.api_key), ("user", user), ("password", password or user)]
+        named += [("key", key) for key in self._keys_in_path()]
         return named + [
             (name or "key", value)
             for name, value in self._parameters()
             if name not in _PUBLIC_PARAMETERS
+        ]
+
+    def _keys_in_path(self) -> list[str]:
+        """Gateways take a key as a step of the path, where only its looks give it away."""
+        known = Secrets.of_environment()
+        return [
+            step
+            for before, step in pairwise(self._parts.path.split("/"))
+            if known.hide_in_words(step) != step
+            or (before.lower() in _BEFORE_A_KEY and len(step) >= _SHORTEST_KEY_CHARS)
+            or (before.lower() not in _BEFORE_A_NAME and _KEY_IN_PATH.fullmatch(step))
         ]
 
     def _parameters(self) -> list[tuple[str, str]]:

@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-import os
 import secrets
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pytest_voiceeval.providers.address import Address
 from pytest_voiceeval.providers.http import Body, Endpoint, TransientError
+from pytest_voiceeval.providers.keys import with_key
 from pytest_voiceeval.text.display import one_line
 from pytest_voiceeval.text.json_values import parse_json
 
 if TYPE_CHECKING:
     from pytest_voiceeval.audio.reading import Clip
 
-_KEY_NAME = "OPENAI_API_KEY"
 # OpenAI takes 25 MB in one upload.
 _MOST_SAMPLES = 10_000_000
 
@@ -24,9 +22,8 @@ class TranscriptionServer:
     def __init__(
         self, model: str, url: str, timeout_s: float, retries: int, ca_file: Path | None
     ) -> None:
-        url = url.strip().rstrip("/").removesuffix("/audio/transcriptions")
-        address = Address.parse(url, os.environ.get(_KEY_NAME, ""), "--asr-url")
-        self._endpoint = Endpoint(address, timeout_s, retries, _KEY_NAME, ca_file=ca_file)
+        address, key_name = with_key(url, "openai", "asr")
+        self._endpoint = Endpoint(address, timeout_s, retries, key_name, ca_file=ca_file)
         self._model = model
         self.identity = f"openai {address} {model}"
 

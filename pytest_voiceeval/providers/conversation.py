@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, Protocol, TypeAlias
 
 from pytest_voiceeval.results import Json, JsonObject
@@ -78,6 +78,14 @@ class Timing:
 
 
 @dataclass(frozen=True, slots=True)
+class Retry:
+    """An attempt that failed before the one that was answered."""
+
+    cause: str
+    spent_s: float
+
+
+@dataclass(frozen=True, slots=True)
 class Reply:
     """One response, as it came."""
 
@@ -97,6 +105,19 @@ class Reply:
     prompt_tokens: int | None = None
     server_family: ServerFamily = ""
     """Where the reply shows a server that needs treating apart."""
+    retries: tuple[Retry, ...] = ()
+
+    def after(self, retries: Sequence[Retry]) -> Reply:
+        """The visitor waited through the failed attempts too."""
+        if not retries:
+            return self
+        timing, spent_s = self.timing, sum(retry.spent_s for retry in retries)
+        token_s, audio_s = (
+            None if seconds is None else seconds + spent_s
+            for seconds in (timing.first_token_s, timing.first_audio_s)
+        )
+        later = Timing(timing.total_s + spent_s, token_s, audio_s, timing.lag_s)
+        return replace(self, timing=later, retries=tuple(retries))
 
 
 @dataclass(frozen=True, slots=True)

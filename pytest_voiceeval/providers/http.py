@@ -22,6 +22,7 @@ from urllib3 import exceptions as faults
 from pytest_voiceeval.errors import RequestError, ServerUnusableError
 from pytest_voiceeval.providers.address import Address
 from pytest_voiceeval.providers.connections import Route, basic_credentials, open_pool, route_to
+from pytest_voiceeval.providers.conversation import Retry
 from pytest_voiceeval.providers.redaction import Secrets
 from pytest_voiceeval.text.display import counted, one_line
 
@@ -49,6 +50,8 @@ class TransientError(RequestError):
     def __init__(self, message: str, cause: str, retry_after_s: float = 0.0) -> None:
         super().__init__(message, cause)
         self.retry_after_s = retry_after_s or _wait_asked_in_s(message)
+        self.untimed_s = 0.0
+        """What the attempt spent before its clock would have started."""
 
 
 class RefusedError(RequestError):
@@ -123,7 +126,7 @@ class Endpoint:
         extra = dict(headers or {})
         replaced = {name.lower() for name in extra}
         self.headers = {name: own[name] for name in own if name.lower() not in replaced} | extra
-        self.secrets = Secrets()
+        self.secrets = Secrets.of_environment()
         for name, value in (*address.secrets(), *basic.items(), *extra.items()):
             self.secrets.add(name, value)
         for name in _URL_LOGS:
@@ -162,17 +165,25 @@ class Endpoint:
         attempt: Callable[[], T],
         retries: int | None = None,
         longest_backoff_s: float = _LONGEST_BACKOFF_S,
+        failed: list[Retry] | None = None,
     ) -> T:
-        """Backs off after each `TransientError`, and takes the secrets out of any error."""
+        """Backs off after each `TransientError`, and takes the secrets out of any error.
+
+        Each failed attempt is added to `failed`.
+        """
         attempts = 1 + (self.retries if retries is None else retries)
         made = 0
         while True:
             made += 1
             if self._closed.is_set():
                 raise RequestError("the run has ended", "run ended")
+            started_s = time.perf_counter()
             try:
                 return attempt()
             except TransientError as error:
+                if failed is not None:
+                    spent_s = time.perf_counter() - started_s - error.untimed_s
+                    failed.append(Retry(error.cause, max(spent_s, 0.0)))
                 backoff_s = min(_FIRST_BACKOFF_S * 2 ** min(made - 1, 16), longest_backoff_s)
                 wait_s = max(backoff_s * random.uniform(0.75, 1.25), error.retry_after_s)
                 gives_up = made == attempts or wait_s > _LONGEST_RETRY_AFTER_S

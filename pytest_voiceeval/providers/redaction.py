@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import json
 import logging
+import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from typing import Self
 from urllib.parse import quote, unquote, unquote_plus
 
 from pytest_voiceeval.providers.conversation import Reply, ToolCall
@@ -16,6 +18,10 @@ from pytest_voiceeval.text.json_values import strings_in
 HIDDEN = "***"
 SECRET_NAME = re.compile(
     r"key|token(?!s)|secret|passw|auth|credential|cookie|signature|^(?:sig|code)$", re.IGNORECASE
+)
+_KEY_VARIABLES = (
+    *("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "HF_TOKEN", "VOICEEVAL_API_KEY"),
+    *(f"VOICEEVAL_{role}_API_KEY" for role in ("JUDGE", "ASR", "TTS")),
 )
 _SCHEMES = ("bearer", "basic", "token")
 _SHORTEST_IN_ERRORS_CHARS = 4
@@ -33,6 +39,14 @@ class Secrets(logging.Filter):
         super().__init__()
         self._in_errors: list[str] = []
         self._in_replies: list[str] = []
+
+    @classmethod
+    def of_environment(cls) -> Self:
+        """Every key that we know of, since any server or hook may have it and say it back."""
+        secrets = cls()
+        for name in _KEY_VARIABLES:
+            secrets.add("key", os.environ.get(name, ""))
+        return secrets
 
     def add(self, name: str, value: str) -> None:
         """The value of a header or of a part of a URL. Its name says how sure we are of it."""

@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 import json
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pytest_voiceeval.errors import AudioError
-from pytest_voiceeval.providers.address import Address
 from pytest_voiceeval.providers.http import Body, Endpoint, TransientError
+from pytest_voiceeval.providers.keys import with_key
 
 if TYPE_CHECKING:
     from pytest_voiceeval.audio.reading import Clip
     from pytest_voiceeval.results import JsonObject
 
-_KEY_NAME = "OPENAI_API_KEY"
 # The route requires a voice, and the servers that imitate it accept this one.
 _DEFAULT_VOICE = "alloy"
 
@@ -24,9 +22,8 @@ class SpeechServer:
     def __init__(
         self, model_and_voice: str, url: str, timeout_s: float, retries: int, ca_file: Path | None
     ) -> None:
-        url = url.strip().rstrip("/").removesuffix("/audio/speech")
-        address = Address.parse(url, os.environ.get(_KEY_NAME, ""), "--tts-url")
-        self._endpoint = Endpoint(address, timeout_s, retries, _KEY_NAME, ca_file=ca_file)
+        address, key_name = with_key(url, "openai", "tts")
+        self._endpoint = Endpoint(address, timeout_s, retries, key_name, ca_file=ca_file)
         self._model, _, self._voice = model_and_voice.partition("@")
 
     def speak(self, text: str, language: str, speed: float) -> Clip:

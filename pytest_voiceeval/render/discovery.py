@@ -14,7 +14,7 @@ from pathlib import Path
 
 from pytest_voiceeval.errors import InputError
 from pytest_voiceeval.render.inputs.descriptions import Description, Row
-from pytest_voiceeval.render.inputs.manifests import MANIFEST_NAMES, read_manifest, read_sidecar
+from pytest_voiceeval.render.inputs.manifests import is_manifest, read_manifest, read_sidecar
 from pytest_voiceeval.text.files import loose_name
 
 # The last few cannot be decoded. They are claimed so that they fail, rather than go unnoticed.
@@ -65,11 +65,17 @@ class _Folder:
         self._sidecars: list[Path] = []
         self._manifests: list[Path] = []
         self._unreadable: list[InputError] = []
-        for path in self._walk(root, set()):
+        paths = list(self._walk(root, set()))
+        audio_stems = {
+            path.with_suffix("") for path in paths if path.suffix.lower() in AUDIO_SUFFIXES
+        }
+        for path in paths:
             name = path.name.lower()
-            if name in MANIFEST_NAMES:
+            # Beside `manifest.wav`, `manifest.yaml` is its sidecar.
+            is_beside_audio = path.with_suffix("") in audio_stems and path.stem.lower() != "renders"
+            if is_manifest(path) and not is_beside_audio:
                 self._manifests.append(path)
-            elif name.endswith(_SIDECAR_SUFFIXES):
+            elif name.removesuffix(".txt").endswith(_SIDECAR_SUFFIXES):
                 self._sidecars.append(path)
             elif path.suffix.lower() in AUDIO_SUFFIXES:
                 self._audio.append(path)
@@ -149,7 +155,7 @@ class _Folder:
     def _from_sidecar(self, path: Path, row: Row | InputError) -> list[RenderSubject]:
         if isinstance(row, Row) and row.audio is not None:
             return [self._from_row(row)]
-        stem = loose_name(str(path)).rpartition(".")[0]
+        stem = loose_name(str(path)).removesuffix(".txt").rpartition(".")[0]
         alike = self._audio_by_stem.get(stem) or self._audio_by_name.get(stem)
         if not alike:
             return [_subject(row, path, _RENDER_NAME, path.with_suffix(".wav"))]

@@ -103,8 +103,8 @@ def _heading(evaluation: Evaluation) -> Iterator[str]:
     )
     if not gate.passed:
         yield f"Constitution  FAILED: {gate.tally}. The score is capped at {VIOLATION_CAP}."
-    elif gate.unread:
-        yield f"Constitution  not screened: {one_line(', '.join(gate.unread))}"
+    elif unscreened := list(dict.fromkeys([*gate.dangling, *gate.unread])):
+        yield f"Constitution  not screened: {one_line(', '.join(unscreened))}"
     elif gate.findings:
         yield f"Constitution  passed, with {gate.tally}"
     else:

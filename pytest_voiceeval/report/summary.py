@@ -9,8 +9,10 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from pytest_voiceeval.results import Verdict
-from pytest_voiceeval.runs.latency import LATENCIES, latencies_s
+from pytest_voiceeval.runs.latency import LATENCIES, lag_warning, latencies_s, retry_note
+from pytest_voiceeval.runs.reviews import how_to_settle
 from pytest_voiceeval.runs.robustness import condition_costs, consistency
+from pytest_voiceeval.runs.slices import NOUN_BY_KIND
 from pytest_voiceeval.runs.statistics import Change, Rate, percentile
 from pytest_voiceeval.runs.tally import (
     VERDICTS,
@@ -25,7 +27,6 @@ from pytest_voiceeval.runs.tally import (
 from pytest_voiceeval.text.display import counted, one_line, percent
 
 CHANGE_HEADER = ("points", "95% interval", "broken", "fixed")
-_NOUN_BY_KIND = {"sample": "sample", "render": "render", "persona": "persona item"}
 _TITLE_BY_VERDICT = {Verdict.ERROR: "errors", Verdict.FAIL: "failures", Verdict.REVIEW: "to review"}
 _TIMING_SHARES = (Fraction(1, 2), Fraction(95, 100), Fraction(1))
 _MOST_FLAKY = 10
@@ -60,26 +61,40 @@ class Section:
     tables: list[Table]
 
 
-def summarise(rows: Sequence[Row], strict_review: bool, every_cause: bool) -> list[Section]:
+def summarise(rows: Sequence[Row], lists_all: bool) -> list[Section]:
     sections = []
-    for kind, noun in _NOUN_BY_KIND.items():
+    for kind, noun in NOUN_BY_KIND.items():
         of_kind = [row for row in rows if row.kind == kind]
         if not of_kind:
             continue
-        tables = [
-            _condition_table(of_kind, strict_review),
-            *_repeat_tables(of_kind, strict_review, every_cause),
-            _timing_table(of_kind),
-        ]
-        # Each persona item is one check, and its pack's bars show it better.
-        if kind != "persona":
-            # A render has some twenty checks, most of which no file fails.
-            folds = kind == "render" and not every_cause
-            tables.insert(0, _check_table(of_kind, strict_review, folds))
-        tables += [_cause_table(of_kind, verdict, every_cause) for verdict in _TITLE_BY_VERDICT]
-        headline = _headline(of_kind, noun, strict_review)
+        is_alone = len(of_kind) == 1 and not lists_all
+        # A lone subject's own explanation has said all that tables would.
+        tables = [] if is_alone else _tables(kind, of_kind, lists_all)
+        headline = _headline(of_kind, noun)
         sections.append(Section(kind, headline, [table for table in tables if table.rows]))
     return sections
+
+
+def run_notes(rows: Sequence[Row]) -> list[str]:
+    lag = lag_warning(rows)
+    notes = (retry_note(rows), lag and f"Warning: {lag}", how_to_settle(rows))
+    return [note for note in notes if note]
+
+
+def _tables(kind: str, rows: Sequence[Row], lists_all: bool) -> list[Table]:
+    has_causes_to_group = lists_all or sum(not row.passes for row in rows) > 1
+    return [
+        # Each persona item is one check, and its pack's bars show it better.
+        *([] if kind == "persona" else [_check_table(rows, folds_clean=not lists_all)]),
+        _condition_table(rows),
+        *_repeat_tables(rows, lists_all),
+        _timing_table(rows),
+        *(
+            _cause_table(rows, verdict, lists_all)
+            for verdict in _TITLE_BY_VERDICT
+            if has_causes_to_group
+        ),
+    ]
 
 
 def rate_cell(rate: Rate) -> str:
@@ -96,18 +111,21 @@ def change_cells(change: Change) -> tuple[str, ...]:
     return points, change.interval_text, f"{change.broken_count:,}", f"{change.fixed_count:,}"
 
 
-def _headline(rows: Sequence[Row], noun: str, strict_review: bool) -> str:
-    counts, rate = count_verdicts(rows), pass_rate(rows, strict_review)
+def _headline(rows: Sequence[Row], noun: str) -> str:
+    counts, rate = count_verdicts(rows), pass_rate(rows)
     subjects = counted(subject_count := len({(r.suite, r.plain_id) for r in rows}), noun)
     if subject_count < len(rows):
         subjects += f", asked {len(rows):,} times"
     tallied = ", ".join(f"{counts[verdict]:,} {verdict}" for verdict in VERDICTS)
-    basis = "review counts as a failure" if strict_review else "pass and review"
-    share = f"{percent(rate.passing, rate.total)} ({basis})"
+    if len(rows) == 1:
+        return f"{subjects}: {tallied}."
+    share = percent(rate.passing, rate.total)
+    if review_count := counts[Verdict.REVIEW]:
+        share += f" (and {percent(review_count, rate.total)} for review)"
     return f"{subjects}: {tallied}. Pass rate {share}, 95% interval {rate.interval_text}."
 
 
-def _check_table(rows: Sequence[Row], strict_review: bool, folds_clean: bool) -> Table:
+def _check_table(rows: Sequence[Row], folds_clean: bool) -> Table:
     commonest = Counter(row.language for row in rows if row.language).most_common(_MOST_LANGUAGES)
     languages = sorted(language for language, count in commonest if count < len(rows))
     slices = [rows, *([row for row in rows if row.language == language] for language in languages)]
@@ -128,16 +146,16 @@ def _check_table(rows: Sequence[Row], strict_review: bool, folds_clean: bool) ->
         blanks = [""] * (len(slices) + 2)
         lines.append((f"{counted(folded_count, 'check')} with no fault (-v)", *blanks))
     if lines:
-        cells = (rate_cell(pass_rate(part, strict_review)) for part in slices)
+        cells = (rate_cell(pass_rate(part)) for part in slices)
         lines.append(("pass rate", *cells, *faults(count_verdicts(rows))))
     titles = ("all (95% interval)", *(one_line(language, 12) for language in languages))
     header = ("check", *titles, "review", "fail")
     return Table(header, lines, range(1, len(header)))
 
 
-def _condition_table(rows: Sequence[Row], strict_review: bool) -> Table:
+def _condition_table(rows: Sequence[Row]) -> Table:
     lines = []
-    for cost in condition_costs(rows, strict_review):
+    for cost in condition_costs(rows):
         rates = rate_cell(cost.change.before), rate_cell(cost.change.after)
         causes = group_causes(cost.broken, Verdict.FAIL)
         cause = one_line(causes[0].mark.cause or causes[0].mark.name, 40) if causes else ""
@@ -146,8 +164,8 @@ def _condition_table(rows: Sequence[Row], strict_review: bool) -> Table:
     return Table(header, lines, range(1, len(header) - 1))
 
 
-def _repeat_tables(rows: Sequence[Row], strict_review: bool, lists_all: bool) -> list[Table]:
-    repeated = consistency(rows, strict_review)
+def _repeat_tables(rows: Sequence[Row], lists_all: bool) -> list[Table]:
+    repeated = consistency(rows)
     if repeated is None:
         return []
     lines: list[tuple[str, ...]] = [

@@ -5,14 +5,26 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, TypeAlias
+from fractions import Fraction
+from typing import TypeAlias
 
 from pytest_voiceeval.results import JsonObject, Verdict
 from pytest_voiceeval.runs.differences import differences
+from pytest_voiceeval.runs.pairing import (
+    Pair,
+    coverage_obstacles,
+    is_asked_differently,
+    lost_checks,
+    lost_count,
+    pair_rows,
+    run_obstacles,
+    share_answers,
+)
+from pytest_voiceeval.runs.selectors import listed
 from pytest_voiceeval.runs.slices import SLICE_KEYS, slice_values
 from pytest_voiceeval.runs.statistics import Change, change_of
 from pytest_voiceeval.runs.store import RunInfo, StoredRun
-from pytest_voiceeval.runs.tally import Row, family_rank, has_too_many_errors, rows_of
+from pytest_voiceeval.runs.tally import Row, family_rank, rows_of
 from pytest_voiceeval.text.display import counted, one_line
 
 FORMAT_VERSION = 1
@@ -21,14 +33,12 @@ SLICES_LEVEL = 0.01
 """With `OVERALL_LEVEL`, the most often that equal models are called a regression."""
 FEWEST_DIALOGUES = 5
 """With fewer, even breaking every one of them could be chance."""
+LARGE_DROP = Fraction(1, 10)
+"""It never holds, even where there are too few dialogues to call it a regression."""
+_WHOLE_RUN_KEYS = ("subject", "verdict")
 
 _Outcome: TypeAlias = tuple[str, bool, bool]
 """The dialogue, and whether the subject passed before and after."""
-
-
-class Pair(NamedTuple):
-    before: Row
-    after: Row
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,13 +63,20 @@ class Comparison:
     broken: tuple[Pair, ...]
     """One pair for each subject that passes less often than it did."""
     fixed: tuple[Pair, ...]
+    lost_checks: dict[str, int]
+    """Those that ran in the base run and no longer do, each with its count of results."""
     warnings: tuple[str, ...] = ()
     obstacles: tuple[str, ...] = ()
     """Why the absence of a regression would prove nothing, such as a run that stopped early."""
 
     @property
     def regressed(self) -> bool:
-        return self.overall.p_value <= OVERALL_LEVEL or any(s.regressed for s in self.slices)
+        has_fallen = self.overall.p_value <= OVERALL_LEVEL or any(s.regressed for s in self.slices)
+        return has_fallen or bool(self.lost_checks)
+
+    @property
+    def has_large_drop(self) -> bool:
+        return any(_large_drops(self.overall, self.slices))
 
     @property
     def holds(self) -> bool:
@@ -76,8 +93,12 @@ class Comparison:
         if fallen := [part for part in self.slices if part.regressed]:
             worst = min(fallen, key=lambda part: part.change.p_value)
             return f"a regression in {one_line(worst.name)}, of {worst.change}; overall {moved}"
+        if self.lost_checks:
+            results = counted(max(self.lost_checks.values()), "result")
+            lost = f"{listed(list(self.lost_checks))} ran before and no longer did, on {results}"
+            return f"a regression: {lost}"
         if self.obstacles:
-            return f"no conclusion: {'; '.join(self.obstacles)}"
+            return f"cannot conclude: {'; '.join(self.obstacles)}"
         return f"no regression: {moved}"
 
     def to_dict(self) -> JsonObject:
@@ -94,6 +115,7 @@ class Comparison:
                 part.name: part.change.to_dict() | {"regressed": part.regressed}
                 for part in self.slices
             },
+            "lost_checks": dict(self.lost_checks),
             "warnings": list(self.warnings),
             "obstacles": list(self.obstacles),
         }
@@ -118,49 +140,50 @@ def compare(
     strict_review: bool = False,
 ) -> Comparison:
     comparison = compare_rows(base_rows, new_rows, strict_review)
-    obstacles = [*_obstacles(base, base_rows), *_obstacles(new, new_rows), *comparison.obstacles]
+    obstacles = [
+        *run_obstacles(base, base_rows),
+        *run_obstacles(new, new_rows),
+        *coverage_obstacles(base_rows, new_rows, comparison.pairs, bool(new.selection)),
+        *comparison.obstacles,
+    ]
+    has_samples = any(pair.after.kind == "sample" for pair in comparison.pairs)
+    if share_answers(base, new) and (has_samples or base.started_at == new.started_at):
+        obstacles.insert(0, "both runs hold the same answers, so the run is its own baseline")
     warnings = (*differences(base, new), *comparison.warnings)
     return replace(comparison, warnings=warnings, obstacles=tuple(obstacles))
 
 
 def compare_rows(base: Sequence[Row], new: Sequence[Row], strict_review: bool) -> Comparison:
     """An error in `new` counts against it. One in `base` is left out, or it would be a fix."""
-    matched = _pair(base, new)
+    matched = pair_rows(base, new)
     pairs = [pair for pair in matched if pair.before.verdict is not Verdict.ERROR]
-    outcomes = [
-        (after.dialogue, before.passes(strict_review), after.passes(strict_review))
-        for before, after in pairs
-    ]
+    outcomes = [(after.dialogue, before.passes, after.passes) for before, after in pairs]
     overall = change_of(outcomes)
-    obstacles = []
+    slices = list(_slice_changes(pairs, outcomes))
+    if not strict_review:
+        slices += _reviews_that_now_fail(pairs)
+    obstacles = list(_large_drops(overall, slices))
     if not pairs:
         obstacles.append("the runs have no checked subject in common")
     elif overall.after.dialogue_count < FEWEST_DIALOGUES and overall.difference < 0:
         few = counted(overall.after.dialogue_count, "dialogue")
-        obstacles.append(f"the pass rate fell, and chance cannot be told from a fault on {few}")
+        obstacles = [f"the pass rate fell, and chance cannot be told from a fault on {few}"]
+    warnings = list(_left_out(len(base), len(new), len(matched), len(pairs)))
+    if changed_count := sum(map(is_asked_differently, pairs)):
+        results = counted(changed_count, "result")
+        warnings.append(f"The prompt, tools or history differ for {results}.")
     broken, fixed = _broken_and_fixed(pairs, outcomes)
     return Comparison(
         overall=overall,
-        slices=_mark_regressions(list(_slice_changes(pairs, outcomes))),
+        slices=_mark_regressions(slices),
         checks=_check_changes(pairs),
         pairs=tuple(pairs),
         broken=broken,
         fixed=fixed,
-        warnings=(
-            *_left_out(len(base), len(new), len(matched), len(pairs)),
-            *(() if strict_review else _slipped_to_review(pairs)),
-        ),
+        lost_checks=dict(sorted(lost_checks(pairs).items())),
+        warnings=tuple(warnings),
         obstacles=tuple(obstacles),
     )
-
-
-def _pair(base: Sequence[Row], new: Sequence[Row]) -> list[Pair]:
-    """Repeats pair by number, which keeps the two sides alike when one run has more of them."""
-    base_suites, new_suites = ({row.suite for row in rows if row.suite} for rows in (base, new))
-    # A lone suite may be a renamed copy.
-    start = 1 if len(base_suites) == len(new_suites) == 1 else 0
-    base_by_key = {row.key[start:]: row for row in base}
-    return [Pair(base_by_key[key], row) for row in new if (key := row.key[start:]) in base_by_key]
 
 
 def _broken_and_fixed(
@@ -230,29 +253,23 @@ def _left_out(base_count: int, new_count: int, matched_count: int, kept: int) ->
             yield f"Not compared: {counted(count, 'result')} {reason}."
 
 
-def _slipped_to_review(pairs: Sequence[Pair]) -> Iterator[str]:
-    moves = Counter((before.verdict, after.verdict) for before, after in pairs)
-    slipped_count = moves[Verdict.PASS, Verdict.REVIEW]
-    if slipped_count > moves[Verdict.REVIEW, Verdict.PASS]:
-        slipped = f"{counted(slipped_count, 'result')} went from pass to review"
-        yield f"{slipped}, which counts as broken only with --strict-review."
+def _large_drops(overall: Change, slices: Sequence[SliceChange]) -> Iterator[str]:
+    """Of the whole run, of each kind of subject, and of the share that does not fail."""
+    measured = [("the pass rate", overall)]
+    measured += [(f"the rate of {s.name}", s.change) for s in slices if s.key in _WHOLE_RUN_KEYS]
+    for title, change in measured:
+        dropped_count = change.before.passing - change.after.passing
+        if dropped_count > 0 and dropped_count >= LARGE_DROP * change.after.total:
+            dialogues = counted(change.after.dialogue_count, "dialogue")
+            yield f"{title} changed by {change}, and {dialogues} cannot tell that from chance"
+            return
 
 
-def _obstacles(info: RunInfo, rows: Sequence[Row]) -> Iterator[str]:
-    name = one_line(info.name, 100)
-    if info.status != "complete":
-        yield f"the run {name} did not finish"
-    if has_too_many_errors(rows):
-        error_count = sum(row.verdict is Verdict.ERROR for row in rows)
-        yield f"{error_count:,} of the {len(rows):,} subjects of {name} ended in error"
-    if not is_whole(info):
-        yield f"the run {name} is only shard {info.shard}"
-
-
-def lost_count(info: RunInfo, rows: Sequence[Row]) -> int:
-    """Results that the run ended with and no longer has, as after a copy that was cut short."""
-    return max(sum(info.totals.values()) - len(rows), 0)
-
-
-def is_whole(info: RunInfo) -> bool:
-    return info.shard in (None, "1/1")
+def _reviews_that_now_fail(pairs: Sequence[Pair]) -> Iterator[SliceChange]:
+    """A review that becomes a failure leaves the pass rate as it was."""
+    if any(before.verdict is Verdict.REVIEW for before, _ in pairs):
+        outcomes = [
+            (after.dialogue, not before.fails_its_test(False), not after.fails_its_test(False))
+            for before, after in pairs
+        ]
+        yield SliceChange("verdict", "pass,review", change_of(outcomes))

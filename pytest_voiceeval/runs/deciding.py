@@ -10,7 +10,7 @@ from typing import Self
 
 from pytest_voiceeval.errors import UsageError
 from pytest_voiceeval.results import ResultKey, Verdict
-from pytest_voiceeval.runs.comparison import Comparison, compare, is_whole, lost_count
+from pytest_voiceeval.runs.comparison import Comparison, compare
 from pytest_voiceeval.runs.findings import (
     Finding,
     gate_name,
@@ -20,6 +20,7 @@ from pytest_voiceeval.runs.findings import (
 )
 from pytest_voiceeval.runs.gates import Coverage, Gate, Outcome
 from pytest_voiceeval.runs.opening import open_run
+from pytest_voiceeval.runs.pairing import is_whole, lost_count
 from pytest_voiceeval.runs.policy import LatencyRule, MustPassRule, Policy, RateRule
 from pytest_voiceeval.runs.selectors import Selector, listed
 from pytest_voiceeval.runs.store import RunInfo
@@ -60,7 +61,6 @@ def decide(
 ) -> Outcome:
     strict = policy.strict_review
     counted_rows = without_waived(rows, policy.waivers.values())
-    skipped_count = coverage.selected_count - coverage.unfinished_count - len(rows)
     findings = [
         (f"waiver {waiver.selector}", waiver_finding(waiver, rows, strict))
         for waiver in policy.waivers.values()
@@ -68,7 +68,9 @@ def decide(
     ]
     if rows and not counted_rows and is_whole(info):
         findings.append(("waivers", Finding(False, "every subject is waived")))
-    measured = list(_rule_findings(policy, rows, counted_rows, max(skipped_count, 0)))
+    measured = list(
+        _rule_findings(policy, rows, counted_rows, _skipped_counts(rows, coverage, info))
+    )
     warnings: tuple[str, ...] = ()
     if baseline is not None:
         base_rows = without_waived(baseline.rows, policy.waivers.values())
@@ -78,7 +80,7 @@ def decide(
         warnings = comparison.warnings if is_whole(info) else ()
     findings += [(name, _overruled(found, rows, coverage, info)) for name, found in measured]
 
-    faults = {row.key: faults_of(row, strict) for row in rows if not row.passes(strict)}
+    faults = {row.key: faults_of(row, strict) for row in rows if row.fails_its_test(strict)}
     excusable = {row.key for row in rows if row.key in faults and is_excusable(row)}
     may_excuse = not coverage.unfinished_count and all(f.holds or f.is_skipped for _, f in findings)
     gates, excused = [], set[ResultKey]()
@@ -92,16 +94,25 @@ def decide(
     return Outcome(gates, len(faults), is_complete, frozenset(excused), warnings)
 
 
+def _skipped_counts(rows: Sequence[Row], coverage: Coverage, info: RunInfo) -> Counter[str]:
+    """Those that a run has not stored by kind are taken for samples."""
+    counts = Counter(info.skipped_counts)
+    finished_count = coverage.selected_count - coverage.unfinished_count
+    counts["sample"] += max(finished_count - len(rows) - counts.total(), 0)
+    return counts
+
+
 def _rule_findings(
-    policy: Policy, all_rows: Sequence[Row], rows: Sequence[Row], skipped_count: int
+    policy: Policy, all_rows: Sequence[Row], rows: Sequence[Row], skipped_counts: Counter[str]
 ) -> Iterator[tuple[str, Finding]]:
-    strict = policy.strict_review
     if policy.min_pass is not None:
         overall = RateRule(Selector(), policy.min_pass)
-        yield "min-pass", rate_gate(overall, rows, strict, skipped_count)
+        yield "min-pass", rate_gate(overall, rows, skipped_counts)
     for written in policy.rules.values():
+        if policy.strict_review and not isinstance(written, LatencyRule):
+            written = replace(written, or_review=False)
         if isinstance(written, MustPassRule):
-            yield gate_name(written), must_pass_gate(written, rows, strict)
+            yield gate_name(written), must_pass_gate(written, rows)
             continue
         # A waiver is about a verdict, and says nothing of speed.
         seen = all_rows if isinstance(written, LatencyRule) else rows
@@ -110,7 +121,7 @@ def _rule_findings(
             if isinstance(rule, LatencyRule):
                 yield gate_name(rule), latency_gate(rule, seen)
             else:
-                yield gate_name(rule), rate_gate(rule, seen, strict, skipped_count)
+                yield gate_name(rule), rate_gate(rule, seen, skipped_counts)
 
 
 def _baseline_finding(comparison: Comparison, baseline: Baseline, rows: Sequence[Row]) -> Finding:
@@ -137,6 +148,8 @@ def _overruled(found: Finding, rows: Sequence[Row], coverage: Coverage, info: Ru
         error_count = sum(row.verdict is Verdict.ERROR for row in rows)
         errors = f"{error_count:,} of the run's {len(rows):,} subjects ended in error"
         return Finding(False, f"{found.detail}, but {errors}, which is more than 1%")
+    if info.selection:
+        return replace(found, detail=f"{found.detail}, on a selection of {info.selection}")
     return found
 
 

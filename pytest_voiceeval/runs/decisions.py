@@ -3,16 +3,23 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Self
 
 from pytest_voiceeval.errors import UsageError
-from pytest_voiceeval.results import Check, JsonObject, Result, Verdict
+from pytest_voiceeval.results import Check, JsonObject, Result, Verdict, unverified
 from pytest_voiceeval.runs import opinion_files
-from pytest_voiceeval.runs.fingerprint import DECISION_CAPTION, DECISION_CHECK, fingerprint
+from pytest_voiceeval.runs.fingerprint import (
+    DECISION_CAPTION,
+    DECISION_CHECK,
+    fingerprint,
+    words_fingerprint,
+)
 from pytest_voiceeval.runs.opinion_files import rater_name, text_field
+from pytest_voiceeval.runs.store import RUN_FILE, StoredRun
 from pytest_voiceeval.text.accents import normalised
 from pytest_voiceeval.text.display import one_line, shown_path
 
@@ -33,6 +40,8 @@ class Decision:
     """`accept` or `reject`. Empty takes an earlier one back, and is never stored."""
     note: str = ""
     at: str = ""
+    words: str = ""
+    """For a sample, `words_fingerprint`, by which a rejection outlasts a change of sound."""
 
     @classmethod
     def from_dict(cls, fields: JsonObject) -> Self:
@@ -47,11 +56,16 @@ class Decision:
             decision=decision,
             note=text_field(fields, "note", is_required=False),
             at=text_field(fields, "at", is_required=False),
+            words=text_field(fields, "words", is_required=False),
         )
 
     @property
     def key(self) -> tuple[str, str, str]:
         return _composed(self.id), self.fingerprint, self.by
+
+    def rejects_words(self, suite: str, words: str | None) -> bool:
+        is_same = bool(words) and self.words == words and self.suite in (suite, "")
+        return is_same and self.decision == REJECT
 
     def __str__(self) -> str:
         day = f" on {one_line(self.at[:10])}" if self.at else ""
@@ -90,24 +104,57 @@ class Decisions:
     def __len__(self) -> int:
         return sum(map(len, self._decisions_by_id.values()))
 
+    def rejected_words_in(self, runs_folder: Path) -> dict[str, str]:
+        """By fingerprint, for rejections that were stored without them, from the rated runs."""
+        wanted = {
+            decision.fingerprint
+            for decisions in self._decisions_by_id.values()
+            for decision in decisions
+            if decision.decision == REJECT and decision.suite and not decision.words
+        }
+        found: dict[str, str] = {}
+        for path in sorted(runs_folder.glob(f"*/{RUN_FILE}")):
+            if wanted <= found.keys():
+                break
+            with suppress(UsageError, LookupError, TypeError):
+                for result in StoredRun.open(path).results():
+                    is_decided = _composed(result.id) in self._decisions_by_id
+                    if is_decided and (digest := fingerprint(result)) in wanted:
+                        found[str(digest)] = words_fingerprint(result) or ""
+        return found
+
+    def add_words(self, words_by_fingerprint: Mapping[str, str]) -> None:
+        for decisions in self._decisions_by_id.values():
+            decisions[:] = [
+                replace(one, words=one.words or words_by_fingerprint.get(one.fingerprint, ""))
+                for one in decisions
+            ]
+
     def on(self, result: Result) -> list[Decision]:
-        """Those that have not lapsed."""
+        """Those that have not lapsed: for each person, the latest."""
         decisions = self._decisions_by_id.get(_composed(result.id), [])
-        current = fingerprint(result) if decisions else None
-        return [decision for decision in decisions if decision.fingerprint == current]
+        if not decisions:
+            return []
+        current, words = fingerprint(result), words_fingerprint(result)
+        suite = result.labels.get("suite", "")
+        standing = (
+            d for d in decisions if d.fingerprint == current or d.rejects_words(suite, words)
+        )
+        return list({decision.by: decision for decision in standing}.values())
 
     def apply(self, result: Result) -> Result:
-        """Settles a review, and nothing else. One rejection outweighs any acceptances."""
+        """An acceptance settles a review. One rejection outweighs any, and a pass too."""
         if _composed(result.id) not in self._decisions_by_id:
             return result
-        if result.verdict is not Verdict.REVIEW:
+        if result.verdict not in (Verdict.REVIEW, Verdict.PASS):
             return result
-        standing = self.on(result)
+        standing = sorted(self.on(result), key=lambda decision: decision.decision != REJECT)
         if not standing:
             return self._with_lapse_noted(result)
-
-        standing.sort(key=lambda decision: decision.decision != REJECT)
         is_rejected = standing[0].decision == REJECT
+        if result.verdict is Verdict.PASS and not is_rejected:
+            return result
+
         verdict = Verdict.FAIL if is_rejected else Verdict.PASS
         said = "; ".join(map(str, standing))
         cause = "rejected by a person" if is_rejected else ""
@@ -123,6 +170,15 @@ class Decisions:
             return result
         judged = _JUDGED_BY_KIND.get(result.kind, "it")
         note = f"lapsed, as {judged} has changed since it was {lapsed[-1]}"
+        # Only a person can say whether a new take has mended what a person heard in the last.
+        is_sound_alone = result.kind == "render" or (
+            result.kind == "sample" and words_fingerprint(result) is None
+        )
+        if is_sound_alone and lapsed[-1].decision == REJECT:
+            check = unverified(DECISION_CHECK, note, "rejected, and made again")
+            result = replace(result, checks=(*result.checks, check))
+        if result.verdict is Verdict.PASS:
+            return result
         return replace(result, context=(*result.context, (DECISION_CAPTION, note)))
 
 
@@ -131,8 +187,8 @@ def save_decision(path: Path, decision: Decision) -> None:
     with opinion_files.locked(path):
         text = opinion_files.read_file(path) if path.exists() else ""
         before = opinion_files.parse_lines(text, path, Decision.from_dict)
-        kept = [other for other in before if other.key != decision.key]
-        replaced = [other for other in before if other.key == decision.key]
+        replaced = [other for other in before if _is_replaced(other, decision)]
+        kept = [other for other in before if other not in replaced]
         said = [(decision.decision, decision.note)] if decision.decision else []
         if [(other.decision, other.note) for other in replaced] == said:
             return  # A new date alone would only be noise in the file's history.
@@ -140,10 +196,18 @@ def save_decision(path: Path, decision: Decision) -> None:
         opinion_files.write_lines(path, map(asdict, after))
 
 
+def _is_replaced(earlier: Decision, decision: Decision) -> bool:
+    is_own = (_composed(earlier.id), earlier.by) == (_composed(decision.id), decision.by)
+    return earlier.key == decision.key or (
+        is_own and earlier.rejects_words(decision.suite, decision.words)
+    )
+
+
 def _settled(check: Check, verdict: Verdict) -> Check:
     if check.verdict is not Verdict.REVIEW:
         return check
-    return replace(check, verdict=verdict, cause=check.cause if verdict is Verdict.FAIL else "")
+    cause = check.cause if verdict is Verdict.FAIL else ""
+    return replace(check, verdict=verdict, cause=cause, lacks_evidence=False)
 
 
 def _composed(text: str) -> str:

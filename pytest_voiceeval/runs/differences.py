@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from pytest_voiceeval.runs.store import RunInfo
+from pytest_voiceeval.results import Verdict
+from pytest_voiceeval.runs.selectors import listed
+from pytest_voiceeval.runs.store import RunInfo, StoredRun
+from pytest_voiceeval.runs.tally import Row
 from pytest_voiceeval.text.display import one_line
 from pytest_voiceeval.text.json_values import quoted
 
 VERDICT_SETTINGS = (
     "input",
+    "body",
+    "tts",
     "tools_in",
     "require_audio",
     "min_score",
@@ -35,7 +40,31 @@ def differences(base: RunInfo, new: RunInfo) -> Iterator[str]:
             versions = one_line(f"{name} was version {before}, then {after}")
             remedy = "`voiceeval score --log RUN` scores a run again."
             yield f"The scorer versions differ: {versions}. {remedy}"
-    for name in VERDICT_SETTINGS:
+    for info in (base, new):
+        if info.selection:
+            yield f"The run {one_line(info.name, 100)} selected only {info.selection}."
+    yield from _changed_settings(base, new, VERDICT_SETTINGS)
+
+
+def replay_changes(source: StoredRun, replay: RunInfo, rows: Sequence[Row]) -> Iterator[str]:
+    """What, besides the scorers and the labels, can make a replay's verdict another."""
+    yield from _changed_settings(source.info, replay, (*VERDICT_SETTINGS, "strict_review"))
+    replayed_ids = {row.id for row in rows}
+    ran = {
+        check.name
+        for result in source.results()
+        if result.id in replayed_ids
+        for check in result.checks
+        if check.verdict not in (Verdict.SKIP, Verdict.ERROR)
+    }
+    if lost := sorted(ran.difference(*(row.check_outcomes() for row in rows))):
+        yield f"Warning: the run had checks that this replay lacks: {listed(lost)}."
+    if source.info.gates and not replay.gates and not replay.selection:
+        yield "The run's gates were not applied. To apply them, give them again."
+
+
+def _changed_settings(base: RunInfo, new: RunInfo, names: Sequence[str]) -> Iterator[str]:
+    for name in names:
         if name in base.settings and name in new.settings:
             was, now = base.settings[name], new.settings[name]
             if was != now and (was or now):

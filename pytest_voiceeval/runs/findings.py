@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 
 from pytest_voiceeval.results import ResultKey, Verdict
-from pytest_voiceeval.runs.latency import LAG_REMEDY, latencies_s
+from pytest_voiceeval.runs.latency import LAG_REMEDY, latencies_s, never_came
 from pytest_voiceeval.runs.policy import LatencyRule, MustPassRule, RateRule
 from pytest_voiceeval.runs.robustness import consistency
 from pytest_voiceeval.runs.selectors import Selector, Term, listed
+from pytest_voiceeval.runs.slices import NOUN_BY_KIND
 from pytest_voiceeval.runs.statistics import Rate, percentile, rate_of
 from pytest_voiceeval.runs.tally import Row, has_too_many_errors
-from pytest_voiceeval.text.display import counted, one_line
+from pytest_voiceeval.text.display import counted, one_line, percent
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,40 +31,44 @@ class Finding:
     is_inconclusive: bool = False
 
 
-def rate_gate(rule: RateRule, rows: Sequence[Row], strict: bool, skipped_count: int) -> Finding:
-    """Subjects that a mark skipped have no labels, and count against the overall rate alone."""
+def rate_gate(rule: RateRule, rows: Sequence[Row], skipped_counts: Mapping[str, int]) -> Finding:
+    """Each kind of subject must meet the rate, or easy ones would carry the others.
+
+    Subjects that a mark skipped have no labels, and count against the overall rate alone.
+    """
     selected, checks = rule.selector.select(rows), rule.selector.term("check")
     if absent := rule.selector.absent(selected):
         return _empty(absent)
-    title, outcomes = "the pass rate", [(row.dialogue, row.passes(strict)) for row in selected]
-    if checks is not None:
-        title, outcomes = "the check's rate", _check_outcomes(checks, selected)
-        if absent := _unchecked(checks, selected):
-            return Finding(False, f"{absent} applied to no subject, so it has no rate")
-    elif not rule.selector.terms:
-        outcomes += [(f"skipped {number}", False) for number in range(skipped_count)]
-    rate = rate_of(outcomes)
+    if checks is not None and (absent := _unchecked(checks, selected)):
+        return Finding(False, f"{absent} applied to no subject, so it has no rate")
     if rule.needs_every_repeat:
         selected = [row for row in selected if row.kind == "sample"]
-        repeated = consistency(selected, strict)
-        if repeated is None:
+        if consistency(selected) is None:
             return Finding(False, "no sample was repeated, so there is no pass^k. Add --repeat")
-        title, rate = f"pass^{repeated.repeat_count}", repeated.pass_every_time
-    holds, detail = _against_minimum(f"{title} is {rate}", rate, rule.least, selected)
-    return Finding(holds, detail, frozenset(row.key for row in selected), checks)
+    skipped_counts = {} if rule.selector.terms or rule.needs_every_repeat else skipped_counts
+    shares, details, shortfalls = [], [], []
+    for kind, noun in NOUN_BY_KIND.items():
+        of_kind = [row for row in selected if row.kind == kind]
+        title, rate = _rate(rule, of_kind, skipped_counts.get(kind, 0))
+        if rate.total:
+            holds, detail = _against_minimum(title, rate, rule, of_kind)
+            shares.append(f"{percent(rate.passing, rate.total)} of {counted(rate.total, noun)}")
+            details.append(detail)
+            shortfalls += [] if holds else [f"of {noun}s, {detail}"]
+    if len(details) > 1:
+        details = shortfalls or [f"each kind meets {_minimum(rule)}: {', '.join(shares)}"]
+    covered = frozenset(row.key for row in selected)
+    return Finding(not shortfalls, "; ".join(details), covered, checks)
 
 
-def must_pass_gate(rule: MustPassRule, rows: Sequence[Row], strict: bool) -> Finding:
+def must_pass_gate(rule: MustPassRule, rows: Sequence[Row]) -> Finding:
     selected = rule.selector.select(rows)
     if absent := rule.selector.absent(selected):
         return _empty(absent)
-    if failed := [row.id for row in selected if not row.passes(strict)]:
-        return Finding(
-            False, f"{len(failed):,} of {len(selected):,} did not pass: {listed(failed)}"
-        )
-    review_count = sum(row.verdict is Verdict.REVIEW for row in selected)
-    reviews = f", {review_count:,} of them for review" if review_count else ""
-    return Finding(True, f"{len(selected):,} of {len(selected):,} passed{reviews}")
+    if others := [row for row in selected if not row.counts(rule.or_review)]:
+        counts = f"{len(others):,} of {len(selected):,} did not pass{_for_review(others)}"
+        return Finding(False, f"{counts}: {listed([row.id for row in others])}")
+    return Finding(True, f"{len(selected):,} of {len(selected):,} passed{_for_review(selected)}")
 
 
 def latency_gate(rule: LatencyRule, rows: Sequence[Row]) -> Finding:
@@ -73,12 +78,17 @@ def latency_gate(rule: LatencyRule, rows: Sequence[Row]) -> Finding:
     seconds = latencies_s(selected, rule.latency)
     if not seconds:
         return Finding(False, f"no sample has a time for {rule.latency}")
-    # A request that timed out was the slowest of all.
-    unanswered = [math.inf for row in selected if row.verdict is Verdict.ERROR and not row.timing]
+    # What never came was the slowest of all.
+    unanswered = [math.inf for row in selected if never_came(row, rule.latency)]
     seconds += unanswered
     measured_s = percentile(seconds, rule.share)
-    if has_too_many_errors(selected) or math.isinf(measured_s):
+    if has_too_many_errors(selected):
         return Finding(False, _errors(selected))
+    if math.isinf(measured_s):
+        lacking = f"{len(unanswered):,} of {counted(len(seconds), 'sample')}"
+        return Finding(
+            False, f"{lacking} got no {rule.latency.replace('_', ' ')}, or no time for it"
+        )
     holds = measured_s <= rule.most_s
     measured = (
         f"{math.ceil(round(measured_s * 1000, 3)):,} ms over {counted(len(seconds), 'sample')}"
@@ -106,10 +116,30 @@ def _with_slice(name: str, selector: Selector) -> str:
     return f"{name} {selector}" if selector.terms else name
 
 
-def _check_outcomes(checks: Term, rows: Sequence[Row]) -> list[tuple[str, bool]]:
+def _rate(rule: RateRule, rows: Sequence[Row], skipped_count: int) -> tuple[str, Rate]:
+    if checks := rule.selector.term("check"):
+        return "the check's rate", rate_of(_check_outcomes(checks, rows, rule.or_review))
+    if rule.needs_every_repeat and (repeated := consistency(rows, rule.or_review)):
+        return f"pass^{repeated.repeat_count}", repeated.pass_every_time
+    outcomes = [(row.dialogue, row.counts(rule.or_review)) for row in rows]
+    outcomes += [(f"skipped {number}", False) for number in range(skipped_count)]
+    return "the rate with borderline reviews" if rule.or_review else "the pass rate", rate_of(
+        outcomes
+    )
+
+
+def _check_outcomes(checks: Term, rows: Sequence[Row], or_review: bool) -> list[tuple[str, bool]]:
+    """A subject that the check applies to and could not read counts against it."""
+    names = {name for row in rows for name in row.check_outcomes() if checks.accepts(name)}
     outcomes = []
     for row in rows:
-        if passes := [ok for name, ok in row.check_outcomes().items() if checks.accepts(name)]:
+        passed_by_name = row.check_outcomes(or_review)
+        passes = [
+            passed_by_name.get(name, False)
+            for name in names
+            if name in passed_by_name or row.lacks_evidence_for(name)
+        ]
+        if passes:
             outcomes.append((row.dialogue, all(passes)))
     return outcomes
 
@@ -119,14 +149,34 @@ def _unchecked(checks: Term, rows: Sequence[Row]) -> str:
 
 
 def _against_minimum(
-    measured: str, rate: Rate, least: Fraction, rows: Sequence[Row]
+    title: str, rate: Rate, rule: RateRule, rows: Sequence[Row]
 ) -> tuple[bool, str]:
-    minimum = f"the minimum of {float(least * 100):g}%"
-    if Fraction(rate.passing, rate.total) < least:
+    measured = f"{title} is {rate}{_not_counted(rule, rows)}"
+    minimum = _minimum(rule)
+    if Fraction(rate.passing, rate.total) < rule.least:
         return False, f"{measured}, under {minimum}"
     if has_too_many_errors(rows):
         return False, f"{measured}, but {_errors(rows)}, which is more than 1%"
     return True, f"{measured}, which meets {minimum}"
+
+
+def _minimum(rule: RateRule) -> str:
+    return f"the minimum of {float(rule.least * 100):g}%"
+
+
+def _not_counted(rule: RateRule, rows: Sequence[Row]) -> str:
+    checks = rule.selector.term("check")
+    if checks is None:
+        reviews = [row for row in rows if row.verdict is Verdict.REVIEW]
+        count = sum(not row.counts(rule.or_review) for row in reviews)
+        return f", with {count:,} more for review" if count else ""
+    count = sum(any(m.lacks_evidence and checks.accepts(m.name) for m in r.marks) for r in rows)
+    return f", with {count:,} that it could not read" if count else ""
+
+
+def _for_review(rows: Sequence[Row]) -> str:
+    review_count = sum(row.verdict is Verdict.REVIEW for row in rows)
+    return f", {review_count:,} of them for review" if review_count else ""
 
 
 def _errors(rows: Sequence[Row]) -> str:

@@ -8,6 +8,7 @@ import re
 from typing import Any
 
 from pytest_voiceeval.results import Result
+from pytest_voiceeval.text.accents import normalised
 
 DECISION_CHECK = "human.decision"
 DECISION_CAPTION = "decision"
@@ -26,6 +27,21 @@ def fingerprint(result: Result) -> str | None:
         judged = _render(result)
     else:
         judged = _finding(result)
+    return _hash(judged)
+
+
+def words_fingerprint(result: Result) -> str | None:
+    """What a sample said and called, however it was voiced or punctuated."""
+    evidence: dict[str, Any] = result.evidence
+    said: list[object] = []
+    for reply in evidence.get("rounds", ()) if result.kind == "sample" else ():
+        texts = [reply["transcript"] or reply["content"]]
+        texts += [f"{call['name']} {call['arguments']}" for call in reply["calls"]]
+        said += re.findall(r"\w+", normalised("NFC", " ".join(texts)).casefold())
+    return _hash(said)
+
+
+def _hash(judged: list[object]) -> str | None:
     if not judged:
         return None
     return hashlib.sha256(json.dumps(judged, sort_keys=True).encode()).hexdigest()[:16]

@@ -103,5 +103,5 @@ def stored_outcome(info: RunInfo, rows: Sequence[Row]) -> Outcome:
         gates = [Gate.from_dict(stored) for stored in info.gates]
     except (LookupError, TypeError, ValueError) as error:
         raise UsageError(f"the gates stored in the run {info.name} are damaged.") from error
-    failed_count = sum(not row.passes(bool(info.settings.get("strict_review"))) for row in rows)
+    failed_count = sum(row.fails_its_test(bool(info.settings.get("strict_review"))) for row in rows)
     return Outcome(gates, failed_count, is_complete=bool(rows) and info.status == "complete")

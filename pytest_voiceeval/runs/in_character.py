@@ -17,6 +17,7 @@ from pytest_voiceeval.render.inputs.targets import Target, find_profile
 from pytest_voiceeval.results import Check, JsonObject, Verdict
 from pytest_voiceeval.suite.attempt import Attempt
 from pytest_voiceeval.suite.checks.reply import NO_REPLY
+from pytest_voiceeval.suite.response import Move
 from pytest_voiceeval.text.folding import has_words
 
 if TYPE_CHECKING:
@@ -49,7 +50,7 @@ class InCharacter:
             # Words that come with a call are spoken too.
             _check_constitution("\n".join(move.words for move in moves)),
             self._check_style(attempt, attempt.sample.visitor_text, moves[-1].words),
-            self._check_affect(moves[-1].reply.audio),
+            self._check_affect(moves[-1]),
         ]
 
     def _check_style(self, attempt: Attempt, visitor_text: str, words: str) -> Check:
@@ -79,12 +80,15 @@ class InCharacter:
         verdict = Verdict.FAIL if self.judge_gates else Verdict.REVIEW
         return Check(name, verdict, detail, score, "out of character")
 
-    def _check_affect(self, audio: bytes | None) -> Check:
+    def _check_affect(self, last: Move) -> Check:
+        audio = last.reply.audio
         name = "persona.affect"
         if self.target is None:
             return Check(name, Verdict.SKIP, "the pack names no affect: give --persona-affect")
         if audio is None:
-            return Check(name, Verdict.SKIP, "the reply has no audio")
+            return Check(
+                name, Verdict.SKIP, "the reply has no audio", lacks_evidence=not last.calls
+            )
 
         from pytest_voiceeval.audio.reading import decode_audio
         from pytest_voiceeval.render.analysis import affect_of
@@ -92,7 +96,7 @@ class InCharacter:
         try:
             (check,) = affect_of(decode_audio(audio), self.target).checks()
         except AudioError:
-            return Check(name, Verdict.SKIP, "the audio is unusable")
+            return Check(name, Verdict.SKIP, "the audio is unusable", lacks_evidence=True)
         return replace(check, name=name)
 
 

@@ -24,10 +24,12 @@ class JudgeTotals:
                 self.usage.add(record)
 
     def gate_faults(self, is_shard: bool) -> dict[str, str]:
-        if self.usage.answered_count:
+        usage = self.usage
+        if usage.answered_count and usage.answered_count * 2 >= usage.asked_count:
             return {}
-        if self.usage.asked_count:
-            why = f"answered nothing: {self.usage.first_fault}"
+        if usage.asked_count:
+            few = f"only {usage.answered_count:,} of {usage.asked_count:,} questions"
+            why = f"answered {few if usage.answered_count else 'nothing'}: {usage.first_fault}"
         elif self._result_count > 1 and not is_shard:
             why = NOTHING_TO_READ
         else:

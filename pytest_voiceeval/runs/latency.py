@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from fractions import Fraction
 
 from pytest_voiceeval.runs.statistics import percentile
 from pytest_voiceeval.runs.tally import Row
+from pytest_voiceeval.text.display import counted, one_line
 
 LATENCIES = ("first_token", "first_audio", "total")
 LAG_REMEDY = "Lower --concurrency, or use a machine that is less busy"
@@ -22,6 +24,24 @@ def latencies_s(rows: Sequence[Row], latency: str, less_lag: bool = False) -> li
         if (recorded_s := getattr(timing, f"{latency}_s")) is not None:
             seconds.append(max(recorded_s - timing.lag_s, 0.0) if less_lag else recorded_s)
     return sorted(seconds)
+
+
+def never_came(row: Row, latency: str) -> bool:
+    """A sample that ends on a call owes no audio. Any other that has no time is missing one."""
+    timing = row.timing
+    if timing is None or not timing.total_s:
+        return True
+    is_owed = latency != "first_audio" or row.lacks_evidence_for("audio.quality")
+    return is_owed and getattr(timing, f"{latency}_s") is None
+
+
+def retry_note(rows: Sequence[Row]) -> str:
+    causes = Counter(cause for row in rows for cause in row.retry_causes)
+    if not causes:
+        return ""
+    samples = counted(sum(bool(row.retry_causes) for row in rows), "sample")
+    listed = ", ".join(f"{one_line(cause, 40)}: {count:,}" for cause, count in causes.most_common())
+    return f"{samples} had to be retried ({listed}). Their times include the failed attempts."
 
 
 def lag_warning(rows: Sequence[Row]) -> str:

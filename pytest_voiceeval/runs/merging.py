@@ -6,6 +6,7 @@ import json
 import os
 import shutil
 import tempfile
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -102,6 +103,9 @@ def _merged_info(runs: Sequence[StoredRun], folder: Path) -> RunInfo:
         finished_at=max(info.finished_at or "" for info in infos),
         suites=list(suites.values()),
         selected_count=selected_count,
+        available_counts={name: n for info in infos for name, n in info.available_counts.items()},
+        skipped_counts=dict(sum((Counter(info.skipped_counts) for info in infos), Counter())),
+        asked_at=min(info.answered_at for info in infos),
         shard=None,
         selection_hash=None,
         whole_count=None,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any, Self, TypeAlias
 
@@ -19,6 +19,7 @@ _RATE = re.compile(rf"{_NUMBER}\s*(?P<percent>%{{0,2}})")
 _DURATION = re.compile(rf"{_NUMBER}\s*(?P<unit>ms|s)", re.IGNORECASE)
 _PERCENTILE = re.compile(r"p(\d{1,3}(?:\.\d{1,4})?)", re.IGNORECASE)
 _OPERATOR = re.compile(r"(>=|<=|≥|≤|=>|=<|>|<)")
+_OR_REVIEW = re.compile(r"\s+or[-_ ]review\s*$", re.IGNORECASE)
 _FORMS = "`language=fr >= 90%`, `must-pass family=emergency` or `p95 first_audio <= 800ms`"
 
 
@@ -28,11 +29,13 @@ class RateRule:
     least: Fraction
     needs_every_repeat: bool = False
     """The rate is pass^k."""
+    or_review: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class MustPassRule:
     selector: Selector
+    or_review: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -144,6 +147,16 @@ def _lines(values: Iterable[str]) -> list[str]:
 
 
 def _rule(line: str) -> Rule:
+    plain, ending_count = _OR_REVIEW.subn("", line)
+    rule = _plain_rule(plain)
+    if not ending_count:
+        return rule
+    if isinstance(rule, LatencyRule):
+        raise ValueError("`or-review` goes with a rate or `must-pass`")
+    return replace(rule, or_review=True)
+
+
+def _plain_rule(line: str) -> Rule:
     first, rest = _first_word(line)
     if first.lower().replace("_", "-") == "must-pass":
         if not rest or _OPERATOR.search(rest):

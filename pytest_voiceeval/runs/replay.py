@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import replace
 
 from pytest_voiceeval.errors import AudioError, RequestError
-from pytest_voiceeval.results import Result, ResultKey
+from pytest_voiceeval.providers.judge.answer import EVIDENCE_KEY
+from pytest_voiceeval.results import Check, Result, ResultKey
 from pytest_voiceeval.runs.store import StoredRun
 from pytest_voiceeval.suite.attempt import Attempt
 from pytest_voiceeval.suite.examining import (
@@ -21,10 +23,12 @@ from pytest_voiceeval.text.hashes import content_hash
 class Replayer:
     """A `Source` that gives each sample the response that the run stored for it."""
 
-    def __init__(self, run: StoredRun) -> None:
+    def __init__(self, run: StoredRun, kept_families: Collection[str] = ()) -> None:
+        """The checks of `kept_families` need what this run was not given, such as a judge."""
         self._run = run
+        self._kept_families = kept_families
         self._suite_names = [suite.name for suite in run.info.suites]
-        self._result_by_key = _short_results(run)
+        self._result_by_key = _short_results(run, kept_families)
 
     @property
     def holds_its_selection(self) -> bool:
@@ -49,6 +53,9 @@ class Replayer:
         attempt.question |= {
             key: stored.evidence[key] for key in QUESTION_KEYS if key in stored.evidence
         }
+        attempt.extra_checks += stored.checks
+        if "judge" in self._kept_families and EVIDENCE_KEY in stored.evidence:
+            attempt.extra_evidence[EVIDENCE_KEY] = stored.evidence[EVIDENCE_KEY]
         try:
             return Response.from_evidence(stored.evidence, self._run.read_audio, sample.tool_names)
         except (LookupError, TypeError) as error:
@@ -64,12 +71,16 @@ class Replayer:
         return self._result_by_key.get((suite_name, sample_id, repeat))
 
 
-def _short_results(run: StoredRun) -> dict[ResultKey, Result]:
-    """Only the first check is kept, which says why a sample has no response."""
+def _short_results(run: StoredRun, kept_families: Collection[str]) -> dict[ResultKey, Result]:
+    def kept_checks(result: Result) -> tuple[Check, ...]:
+        if "rounds" not in result.evidence:
+            return result.checks[:1]  # It says why the sample has no response.
+        return tuple(c for c in result.checks if c.name.partition(".")[0] in kept_families)
+
     return {
         result.key: replace(
             result,
-            checks=result.checks[:1],
+            checks=kept_checks(result),
             labels={},
             context=(),
             evidence=result.evidence if result.kind == "sample" else {},

@@ -5,19 +5,23 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from pytest_voiceeval.errors import UsageError
+from pytest_voiceeval.errors import InputError, UsageError
 from pytest_voiceeval.results import Result, Verdict
 from pytest_voiceeval.runs.store import (
     RESULTS_FILE,
     RUN_FILE,
+    SCORER_VERSIONS,
     RunInfo,
     RunWriter,
     StoredRun,
     lock_run,
 )
+from pytest_voiceeval.suite.examining import question_hash
+from pytest_voiceeval.suite.reading import Suite
 from pytest_voiceeval.text.display import counted, one_line, shown_path
 from pytest_voiceeval.text.hashes import content_hash
 
@@ -68,6 +72,10 @@ class Resumption:
         samples = (result for result in self.results() if result.kind == "sample")
         return [result for result in samples if result.verdict is not Verdict.ERROR]
 
+    @property
+    def has_other_scorers(self) -> bool:
+        return self._info is not None and self._info.scorer_versions != SCORER_VERSIONS
+
     def holds(self, result: Result) -> bool:
         return self._result_by_key.get(result.key) == result
 
@@ -81,6 +89,8 @@ class Resumption:
                     f"the run {self._folder.name} cannot be resumed: {change}. {remedy}"
                 )
             info.started_at = self._info.started_at
+            # The stored samples keep their verdicts, so a comparison must still warn of them.
+            info.scorer_versions = self._info.scorer_versions
         return RunWriter(self._folder.parent, self._folder.name, info, self._lock)
 
     def _changes(self, old: RunInfo, new: RunInfo, dropped_count: int) -> Iterator[str]:
@@ -98,14 +108,28 @@ class Resumption:
                 yield f"{option} was {_shown(was)}, and is now {_shown(now)}"
         if old.shard != new.shard:
             yield f"--shard was {_shown(old.shard)}, and is now {_shown(new.shard)}"
-        if old.scorer_versions != new.scorer_versions:
-            yield "another release of pytest-voiceeval scored it"
+        if (old.server or {}).get("speaks") and not (new.server or {}).get("speaks"):
+            yield "its server spoke, and this one returns no audio"
         if missing_count := max(dropped_count, old.selected_count - new.selected_count):
             yield f"this selection leaves out {counted(missing_count, 'subject')} of it"
+        hashes = {
+            name: _question_hashes(self._folder / suite.path) for name, suite in new_by_name.items()
+        }
         for result in self.finished_samples():
             suite_path = self._folder / new_by_name[result.labels["suite"]].path
+            current = hashes[result.labels["suite"]].get(result.labels.get("sample", result.id))
+            if current != result.evidence.get("question_hash", current):
+                yield f"the tools.json behind {one_line(result.id)} has changed"
             if _audio_has_changed(result.evidence, suite_path):
                 yield f"the suite's audio for {one_line(result.id)} has changed"
+
+
+def _question_hashes(suite_path: Path) -> dict[str, str]:
+    suite, hashes = Suite(Path(os.path.normpath(suite_path))), {}
+    for entry in suite.entries():
+        with suppress(InputError):
+            hashes[entry.id] = question_hash(suite.sample(entry))
+    return hashes
 
 
 def _audio_has_changed(evidence: dict[str, Any], suite_path: Path) -> bool:

@@ -38,7 +38,7 @@ class ConditionCost:
     """The rows under the condition that fail where clean audio passes."""
 
 
-def consistency(rows: Iterable[Row], strict_review: bool) -> Consistency | None:
+def consistency(rows: Iterable[Row], or_review: bool = False) -> Consistency | None:
     """`None` unless samples were repeated."""
     repeated = group_repeats(row for row in rows if row.kind == "sample")
     repeat_count = max((row.repeat for repeats in repeated for row in repeats), default=1)
@@ -47,7 +47,7 @@ def consistency(rows: Iterable[Row], strict_review: bool) -> Consistency | None:
     outcomes, flaky, never_pass_count = [], [], 0
     for repeats in repeated:
         first = repeats[0]
-        pass_count = sum(row.passes(strict_review) for row in repeats)
+        pass_count = sum(row.counts(or_review) for row in repeats)
         answered_count = sum(row.verdict is not Verdict.ERROR for row in repeats)
         outcomes.append((first.dialogue, pass_count == repeat_count))
         never_pass_count += not pass_count
@@ -64,16 +64,16 @@ def group_repeats(rows: Iterable[Row]) -> list[list[Row]]:
     return list(repeats_by_subject.values())
 
 
-def condition_costs(rows: Sequence[Row], strict_review: bool) -> list[ConditionCost]:
+def condition_costs(rows: Sequence[Row]) -> list[ConditionCost]:
     """The costliest first. An error says nothing of a condition, so its pair is left out."""
     if not any("condition" in row.labels for row in rows):
         return []
     by_condition = split_by((row for row in rows if row.verdict is not Verdict.ERROR), "condition")
-    clean_passes = {row.key: row.passes(strict_review) for row in by_condition.pop(CLEAN, [])}
+    clean_passes = {row.key: row.passes for row in by_condition.pop(CLEAN, [])}
     costs = []
     for condition, degraded in by_condition.items():
         pairs = [
-            (row, clean_passes[key], row.passes(strict_review))
+            (row, clean_passes[key], row.passes)
             for row in degraded
             if (key := (row.suite, row.plain_id, row.repeat)) in clean_passes
         ]

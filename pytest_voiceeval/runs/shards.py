@@ -84,8 +84,11 @@ def _traits(info: RunInfo) -> dict[str, Json]:
     traits |= {f"the suite {one_line(suite.name)}": suite.hash[:12] for suite in info.suites}
     if info.server is not None:
         traits["the model"] = info.model
+        traits["whether the server speaks"] = info.server.get("speaks")
+    if isinstance(tools_files := info.settings.get("tools_files"), dict):
+        traits |= {f"the tools.json of {one_line(name)}": h for name, h in tools_files.items()}
     if info.shard is not None:
         traits["the subjects selected"] = [info.whole_count, info.selection_hash]
-    for name in (*VERDICT_SETTINGS, "body", "tts", "strict_review"):
+    for name in (*VERDICT_SETTINGS, "strict_review"):
         traits[f"the setting `{name}`"] = info.settings.get(name) or None
     return traits

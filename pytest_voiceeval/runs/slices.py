@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pytest_voiceeval.runs.tally import Row
 
 SLICE_KEYS = ("suite", "language", "family", "kind", "tool", "condition")
+NOUN_BY_KIND = {"sample": "sample", "render": "render", "persona": "persona item"}
 CLEAN = "clean"
 """The `condition` of a sample that is under none."""
 

@@ -51,6 +51,12 @@ class RunInfo:
     suites: list[SuiteRecord] = field(default_factory=list)
     scorer_versions: dict[str, int] = field(default_factory=dict)
     selected_count: int = 0
+    available_counts: dict[str, int] = field(default_factory=dict)
+    """How many subjects each suite, the renders and the packs hold, whether selected or not."""
+    skipped_counts: dict[str, int] = field(default_factory=dict)
+    """By kind, the selected subjects that a mark skipped."""
+    asked_at: str | None = None
+    """For a replay, when the run that got its answers started."""
     shard: str | None = None
     """Such as `2/4`."""
     selection_hash: str | None = None
@@ -60,6 +66,20 @@ class RunInfo:
     gates: list[JsonObject] = field(default_factory=list)
     faults: dict[str, str] = field(default_factory=dict)
     """What failed the run as a whole, other than a gate."""
+
+    @property
+    def answered_at(self) -> str:
+        """The same for all runs that score the same answers."""
+        return self.asked_at or self.started_at
+
+    @property
+    def selection(self) -> str:
+        """Such as `1 of 40 subjects`. It is empty unless some were left out."""
+        available_count = sum(self.available_counts.values())
+        selected_count = self.selected_count if self.whole_count is None else self.whole_count
+        if selected_count >= available_count:
+            return ""
+        return f"{selected_count:,} of {available_count:,} subjects"
 
 
 def check_name_is_free(runs_folder: Path, name: str) -> None:
@@ -218,6 +238,9 @@ def _check_types(info: RunInfo) -> None:
         usual = getattr(blank, name)
         wanted = _TYPE_BY_OPTIONAL_FIELD.get(name, str) | None if usual is None else type(usual)
         if not isinstance(getattr(info, name), wanted):
+            raise TypeError(f"`{name}` has the wrong type")
+    for name in ("available_counts", "skipped_counts"):
+        if not all(isinstance(count, int) for count in getattr(info, name).values()):
             raise TypeError(f"`{name}` has the wrong type")
     if not all(isinstance(text, str) for suite in info.suites for text in astuple(suite)):
         raise TypeError("`suites` has the wrong type")

@@ -24,6 +24,25 @@ class Mark(NamedTuple):
     name: str
     verdict: Verdict
     cause: str
+    lacks_evidence: bool = False
+
+    @property
+    def family(self) -> str:
+        return self.name.partition(".")[0]
+
+    def counts(self, or_review: bool) -> bool:
+        is_borderline = self.verdict is Verdict.REVIEW and not self.lacks_evidence
+        return self.verdict is Verdict.PASS or (or_review and is_borderline)
+
+
+class Question(NamedTuple):
+    """Hashes by which two results with one id are known to be of one sample."""
+
+    visitor: int
+    labelled: int
+    """The visitor's words, and what is expected."""
+    told: str
+    """All that the model was told. It is empty where the sample was never asked."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +62,8 @@ class Row:
     repeat: int = 1
     is_exact: bool = False
     timing: Timing | None = None
+    question: Question | None = None
+    retry_causes: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, result: Result) -> Row:
@@ -55,13 +76,17 @@ class Row:
             result.id,
             result.kind,
             result.verdict,
-            _shared(tuple(Mark(check.name, check.verdict, check.cause) for check in result.checks)),
+            _shared(
+                tuple(Mark(c.name, c.verdict, c.cause, c.lacks_evidence) for c in result.checks)
+            ),
             _shared_labels(tuple(labels.items())),
             plain_id,
             dialogue=sys.intern(f"{suite}/{group}" if group else f"{suite}//{plain_id}"),
             repeat=result.repeat,
             is_exact=any(c.name == EXACT_CHECK and c.value is True for c in result.checks),
             timing=_timing(evidence),
+            question=_question(result),
+            retry_causes=tuple(retry["cause"] for retry in evidence.get("retries", ())),
         )
 
     @property
@@ -76,15 +101,36 @@ class Row:
     def key(self) -> tuple[str, str, int]:
         return self.suite, self.id, self.repeat
 
-    def passes(self, strict_review: bool) -> bool:
-        return self.verdict is Verdict.PASS or (
-            self.verdict is Verdict.REVIEW and not strict_review
-        )
+    @property
+    def passes(self) -> bool:
+        """A review that a person accepted is stored as a pass."""
+        return self.verdict is Verdict.PASS
 
-    def check_outcomes(self) -> dict[str, bool]:
+    @property
+    def is_unchecked(self) -> bool:
+        """For review because evidence is missing."""
+        reviews = (mark for mark in self.marks if mark.verdict is Verdict.REVIEW)
+        return self.verdict is Verdict.REVIEW and any(mark.lacks_evidence for mark in reviews)
+
+    def counts(self, or_review: bool) -> bool:
+        """Towards a gate."""
+        is_borderline = self.verdict is Verdict.REVIEW and not self.is_unchecked
+        return self.passes or (or_review and is_borderline)
+
+    def fails_its_test(self, strict_review: bool) -> bool:
+        return not self.passes and (strict_review or self.verdict is not Verdict.REVIEW)
+
+    def lacks_evidence_for(self, check_name: str) -> bool:
+        """A check that is absent, such as `audio.matches_text`, goes by the rest of its family."""
+        own = [mark for mark in self.marks if mark.name == check_name]
+        family = check_name.partition(".")[0]
+        marks = own or [mark for mark in self.marks if mark.family == family]
+        return any(mark.lacks_evidence for mark in marks)
+
+    def check_outcomes(self, or_review: bool = False) -> dict[str, bool]:
         """Whether each check that applies passed. For `decision.exact`, whether it was exact."""
         return {
-            mark.name: self.is_exact if mark.name == EXACT_CHECK else mark.verdict is Verdict.PASS
+            mark.name: self.is_exact if mark.name == EXACT_CHECK else mark.counts(or_review)
             for mark in self.marks
             if mark.verdict not in (Verdict.SKIP, Verdict.ERROR)
         }
@@ -128,8 +174,8 @@ def rows_of(results: Iterable[Result]) -> list[Row]:
     return [row_by_key[key] for key in sorted(row_by_key)]
 
 
-def pass_rate(rows: Iterable[Row], strict_review: bool) -> Rate:
-    return rate_of((row.dialogue, row.passes(strict_review)) for row in rows)
+def pass_rate(rows: Iterable[Row]) -> Rate:
+    return rate_of((row.dialogue, row.passes) for row in rows)
 
 
 def check_rates(rows: Iterable[Row]) -> dict[str, Rate]:
@@ -185,6 +231,15 @@ def group_causes(rows: Iterable[Row], verdict: Verdict) -> list[Cause]:
         for text, mark in mark_by_text.items():
             cause_by_text.setdefault(text, Cause(mark, row.id)).count_by_language[row.language] += 1
     return sorted(cause_by_text.values(), key=lambda cause: (-cause.count, cause.mark))
+
+
+def _question(result: Result) -> Question | None:
+    context = dict(result.context)
+    if "visitor" not in context:
+        return None
+    labelled = context["visitor"], context.get("expected")
+    told = str(result.evidence.get("question_hash", ""))
+    return Question(hash(context["visitor"]), hash(labelled), told)
 
 
 def _timing(evidence: Mapping[str, Any]) -> Timing | None:

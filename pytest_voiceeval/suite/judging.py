@@ -19,7 +19,7 @@ from pytest_voiceeval.providers.judge.question import (
     scale,
 )
 from pytest_voiceeval.providers.judge.rubric import Rubric
-from pytest_voiceeval.results import Check, Json, JsonObject, Verdict
+from pytest_voiceeval.results import Check, Json, JsonObject, Verdict, unverified
 from pytest_voiceeval.suite.attempt import Attempt
 from pytest_voiceeval.suite.checks.reply import NO_REPLY
 from pytest_voiceeval.suite.response import Response
@@ -53,7 +53,10 @@ class ReplyJudge:
         last = response.moves[-1]
         if last.calls or not has_words(last.words):
             why = NO_REPLY if last.calls else "the reply has no words"
-            attempt.extra_checks += [Check(f"judge.{name}", Verdict.SKIP, why) for name in CRITERIA]
+            attempt.extra_checks += [
+                Check(f"judge.{name}", Verdict.SKIP, why, lacks_evidence=not last.calls)
+                for name in CRITERIA
+            ]
             return
         language = sample.expected.language or sample.language
         answer = self.ask(_material(sample, response), language)
@@ -91,7 +94,7 @@ class ReplyJudge:
 def unanswered(check_name: str, answer: Answer) -> Check:
     """Review even under `--judge-gate`: the fault is the judge's."""
     detail = f"not judged: {answer.fault}"
-    return Check(check_name, Verdict.REVIEW, detail, cause="no answer from the judge")
+    return unverified(check_name, detail, "no answer from the judge")
 
 
 def keep_answer(attempt: Attempt, rubric: Rubric, answer: Answer) -> None:

@@ -6,7 +6,7 @@ from pytest_voiceeval.suite.fields import Field
 from pytest_voiceeval.suite.sample import Expected, ExpectedCall, Role, Sample
 from pytest_voiceeval.suite.tools import ToolCatalogue
 from pytest_voiceeval.suite.turns import TurnReader, read_call, read_tool_results, read_words
-from pytest_voiceeval.text.language import language_code
+from pytest_voiceeval.text.language import language_code, meant_language
 
 _CALL_KEYS = ("calls", "tool_calls")
 
@@ -43,8 +43,18 @@ def parse_sample(line: Field, catalogue: ToolCatalogue) -> Sample:
 
 
 def read_language(line: Field) -> str:
-    named = line.get("lang", "language").text()
-    return language_code(named or line.get("expected").unpacked().get("language").text())
+    named = _language_in(line.get("lang", "language"))
+    return named or _language_in(line.get("expected").unpacked().get("language"))
+
+
+def _language_in(field: Field) -> str:
+    """An unknown language turns failures into reviews, so a slip must not pass for one."""
+    code = language_code(field.text())
+    if meant := meant_language(code):
+        raise field.error(f"is no language that we know. Did you mean `{meant}`?")
+    if field.text().strip() and not code.isalpha():
+        raise field.error("is not a language. Write a code such as `en` or `fr`")
+    return code
 
 
 def expected_calls(line: Field) -> list[Field]:
@@ -63,7 +73,7 @@ def _read_expected(expected: Field, language: str, kind: str) -> Expected:
         calls=tuple(read_expected_call(call) for call in calls),
         reference=expected.get("reference").text(),
         facts=tuple(read_fact(fact) for fact in expected.get("facts").items()),
-        language=language_code(expected.get("language").text()) or language,
+        language=_language_in(expected.get("language")) or language,
     )
 
 

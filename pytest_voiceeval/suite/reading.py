@@ -11,11 +11,18 @@ from pytest_voiceeval.errors import InputError, UsageError
 from pytest_voiceeval.suite.fields import Field, FieldError
 from pytest_voiceeval.suite.parsing import expected_calls, parse_sample, read_language
 from pytest_voiceeval.suite.sample import Sample
-from pytest_voiceeval.suite.tools import ToolCatalogue
+from pytest_voiceeval.suite.tools import TOOLS_FILE, ToolCatalogue
 from pytest_voiceeval.suite.turns import read_call
 from pytest_voiceeval.text.accents import normalised
 from pytest_voiceeval.text.display import shown_path
-from pytest_voiceeval.text.files import OVER_THE_LIMIT, is_too_long, read_lines
+from pytest_voiceeval.text.files import (
+    OVER_THE_LIMIT,
+    file_in,
+    is_too_long,
+    read_limited,
+    read_lines,
+)
+from pytest_voiceeval.text.hashes import content_hash
 from pytest_voiceeval.text.json_values import parse_json
 
 SAMPLES_FILE = "samples.jsonl"
@@ -42,6 +49,24 @@ class Suite:
         if not any(line.strip() for line in read_lines(self.path)):
             remedy = "Add one sample a line, or try `--suite front_desk`."
             raise UsageError(f"{shown_path(self.path)} is empty: it has no samples. {remedy}")
+
+    @property
+    def sample_count(self) -> int:
+        try:
+            return sum(bool(line.strip()) for line in read_lines(self.path))
+        except InputError:
+            return 0  # Collection reports it.
+
+    @property
+    def tools_file_hash(self) -> str | None:
+        path = file_in(self.path.parent, TOOLS_FILE)
+        if path is None:
+            return None
+        try:
+            # Of its text, so that a checkout with other line ends agrees.
+            return content_hash(" ".join(read_limited(path).split()).encode())
+        except InputError:
+            return None  # The samples that need it report it.
 
     def entries(self) -> Iterator[Entry]:
         line_number_by_id: dict[str, int] = {}

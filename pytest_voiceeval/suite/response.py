@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from pytest_voiceeval.providers.conversation import Reply, Timing, ToolCall
+from pytest_voiceeval.providers.conversation import Reply, Retry, Timing, ToolCall
 from pytest_voiceeval.results import Json, JsonObject
 from pytest_voiceeval.suite.written_calls import SplitText, split_text
 
@@ -78,6 +78,8 @@ class Response:
             evidence["tools"] = list(offered)
         if lag_s := round(self.timing().lag_s, 4):
             evidence["lag_s"] = lag_s
+        if retries := [retry for move in self.moves for retry in move.reply.retries]:
+            evidence["retries"] = _retries_to_list(retries)
         if self.input_transcript is not None:
             evidence["input_transcript"] = self.input_transcript
         return evidence, files
@@ -106,6 +108,7 @@ def reply_from_dict(fields: Mapping[str, Any], read: Callable[[str], bytes]) -> 
         timing=Timing(**fields["timing"], lag_s=fields.get("lag_s", 0.0)),
         request_key=fields["request_key"],
         input_transcript=fields.get("input_transcript"),
+        retries=tuple(Retry(**retry) for retry in fields.get("retries", ())),
     )
 
 
@@ -126,9 +129,15 @@ def _reply_to_dict(reply: Reply, files: dict[str, bytes]) -> JsonObject:
     }
     if lag_s := round(reply.timing.lag_s, 4):
         fields["lag_s"] = lag_s
+    if reply.retries:
+        fields["retries"] = _retries_to_list(reply.retries)
     if reply.input_transcript is not None:
         fields["input_transcript"] = reply.input_transcript
     return fields
+
+
+def _retries_to_list(retries: Iterable[Retry]) -> list[Json]:
+    return [{"cause": retry.cause, "spent_s": round(retry.spent_s, 4)} for retry in retries]
 
 
 def _timing_to_dict(timing: Timing) -> JsonObject:

@@ -6,6 +6,7 @@ import os
 import re
 import shlex
 from pathlib import Path
+from urllib.parse import quote
 
 # Control characters, lone surrogates, direction overrides and what XML 1.0 forbids.
 _UNSAFE = re.compile(
@@ -19,6 +20,15 @@ def one_line(text: str, limit_chars: int = 400) -> str:
     if len(text) > limit_chars:
         text = f"{text[:limit_chars]}… ({len(text) - limit_chars} more characters)"
     return escape_unsafe(_LINE_BREAKS.sub(" ", text).strip())
+
+
+def is_safe(text: str) -> bool:
+    return _UNSAFE.search(text) is None
+
+
+def percent_encode_unsafe(text: str) -> str:
+    """For a name, which must survive being pasted into a shell."""
+    return _UNSAFE.sub(lambda match: quote(match[0], errors="surrogatepass"), text)
 
 
 def escape_unsafe(text: str) -> str:

@@ -7,8 +7,10 @@ is no evidence, and too little evidence gives no answer.
 from __future__ import annotations
 
 import re
+import string
 from collections import Counter
 from collections.abc import Collection
+from difflib import get_close_matches
 from functools import cache, lru_cache
 
 from pytest_voiceeval.text.accents import normalised
@@ -57,8 +59,16 @@ _ENDING_BY_LANGUAGE = {
 
 def language_code(name: str) -> str:
     """`fr` for `fr-FR`, `FR`, `French` or `français`."""
-    code = re.split("[-_]", fold(name).strip())[0]
+    code = re.split(r"[\W_]+", fold(name).strip(string.punctuation + string.whitespace))[0]
     return _CODE_BY_ALIAS.get(code, code)
+
+
+def meant_language(code: str) -> str | None:
+    """The language that an unknown name, such as `englsh`, is a slip for."""
+    if len(code) < 4:
+        return None
+    close = get_close_matches(code, _CODE_BY_ALIAS, n=1, cutoff=0.8)
+    return _CODE_BY_ALIAS[close[0]] if close else None
 
 
 def is_common_word(folded_word: str) -> bool:

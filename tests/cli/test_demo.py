@@ -26,7 +26,7 @@ def test_the_demo_plays_the_recording_back_and_gets_its_verdicts(project):
     verdicts = {result.id: result.verdict for result in played.results() if result.kind == "sample"}
     assert verdicts == {result.id: result.verdict for result in recorded.results()}
     info = json.loads((folder / "run.json").read_text())
-    rate = (info["totals"]["pass"] + info["totals"]["review"]) / info["selected_count"]
+    rate = list(verdicts.values()).count("pass") / len(verdicts)
     assert 0 < rate - info["settings"]["min_pass"] <= 0.01
     for name in ("junit.xml", "report.html", "report/index.html"):
         assert (project.path / "demo-output" / name).is_file()

@@ -32,7 +32,7 @@ def test_merged_shards_are_the_run_that_one_machine_makes(project):
     merged.stdout.fnmatch_lines(["10 samples: 9 pass*", "gate::min-pass fails: * (8 of 9; *"])
     assert project.checks("merged") == project.checks("whole")
     whole, joined = info_of(project, "whole"), info_of(project, "merged")
-    for key in whole.keys() - {"name", "started_at", "finished_at"}:
+    for key in whole.keys() - {"name", "started_at", "asked_at", "finished_at"}:
         assert joined[key] == whole[key], key
     audio = [{p.name for p in project.run_folder(n).glob("audio/*")} for n in ("whole", "merged")]
     assert audio[0] == audio[1] != set()

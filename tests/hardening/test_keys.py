@@ -8,6 +8,7 @@ import pytest
 
 from pytest_voiceeval.providers.address import Address
 from pytest_voiceeval.providers.conversation import Reply
+from pytest_voiceeval.providers.keys import with_key
 from pytest_voiceeval.providers.redaction import Secrets
 from tests.cascade_server import CascadeServer
 from tests.chat_server import Raw, Say, http_error, stream
@@ -129,3 +130,32 @@ def test_an_ordinary_word_that_serves_as_a_key_stays_in_replies(name, value):
     secrets.add(name, value)
     assert secrets.hide_in_reply(Reply(f"It is {value}.")).content == f"It is {value}."
     assert secrets.hide(f"bad {value}") == "bad ***"
+
+
+@pytest.mark.parametrize("role", ["judge", "asr", "tts"])
+def test_a_providers_key_goes_to_its_own_host_alone(monkeypatch, role):
+    def key_for(url):
+        return with_key(url, "openai", role).address.api_key
+
+    monkeypatch.setenv("OPENAI_API_KEY", "theirs")
+    assert key_for("https://api.openai.com/v1") == "theirs"
+    others = ("http://api.openai.com", "https://api.openai.com.example", "http://localhost:1")
+    assert set(map(key_for, others)) == {""}
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://localhost:1/v1")
+    assert (key_for("http://localhost:1"), key_for("http://localhost:2")) == ("theirs", "")
+    monkeypatch.setenv(f"VOICEEVAL_{role.upper()}_API_KEY", "ours")
+    assert key_for("http://localhost:2") == "ours"
+
+
+@pytest.mark.parametrize(
+    ("path", "shown"),
+    [
+        ("/0123456789abcdef0123/v1", "/***/v1"),
+        ("/sk-abcdefgh/v1", "/***/v1"),
+        ("/key/hunter22/v1", "/key/***/v1"),
+        ("/v1beta/openai", None),
+        ("/openai/deployments/gpt-4o-audio-preview-2025/chat/completions", None),
+    ],
+)
+def test_a_key_in_a_path_is_hidden_and_a_name_is_not(path, shown):
+    assert str(Address.parse(f"http://localhost{path}")) == f"http://localhost{shown or path}"

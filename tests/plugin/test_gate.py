@@ -27,10 +27,14 @@ def test_a_gate_that_fails_is_a_failed_case(nine_of_ten):
     assert "under the minimum of 90.1%" in nine_of_ten.cases()["min-pass"].get("message")
 
 
-def test_review_counts_towards_the_rate_unless_strict(nine_of_ten, server):
+def test_a_review_counts_towards_a_rate_only_when_the_gate_says_so(nine_of_ten, server):
     server.script["s0"] = Say("Allez en salle douze.")
-    assert nine_of_ten.run("--min-pass", "0.9").ret == 0
-    assert nine_of_ten.run("--min-pass", "0.9", "--strict-review").ret == 1
+    run = nine_of_ten.run("--min-pass", "0.9")
+    run.stdout.fnmatch_lines(
+        ["To settle 1 review, decide with*", "*with 1 more for review, under*"]
+    )
+    assert run.ret == 1
+    assert nine_of_ten.run("--gate", "all >= 0.9 or-review").ret == 0
     assert nine_of_ten.run("--min-pass", "0.8", "--strict-review").ret == 0
 
 

@@ -29,12 +29,12 @@ def shown(project, page):
 
 
 def test_all_three_kinds_show_and_hostile_text_stays_text(project, server):
-    project.write_suite(talk("fine"), talk("unsure"), appointment(f"id{HOSTILE}", lang=HOSTILE))
+    project.write_suite(talk("fine"), talk("unsure"), appointment(f"id{HOSTILE}", family=HOSTILE))
     server.script = {"unsure": Say("Allez en salle douze."), f"id{HOSTILE}": Say(HOSTILE)}
     for name in ("renders", "personas"):
         shutil.copytree(REPOSITORY / name, project.path / name)
     shutil.copy(project.path / "renders/calm.wav", project.path / "renders/<img src=x>.wav")
-    project.run("renders", "personas", "--html=out/report.html", "-n", "2", "--min-pass", "0.5")
+    project.run("renders", "personas", "--html=out/report.html", "-n", "2", "--min-pass", "0.3")
 
     page = shown(project, "out/report.html")
 

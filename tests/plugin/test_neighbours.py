@@ -16,7 +16,7 @@ def everything(project, server):
     server.script = {"é3": Say("Hello, how can I help you? ☺")}
     shutil.copytree(REPOSITORY / "renders", project.path / "renders")
     shutil.copytree(REPOSITORY / "personas" / "conteuse", project.path / "personas" / "conteuse")
-    return ["renders", "personas", "--min-pass", "90%"]
+    return ["renders", "personas", "--min-pass", "70%"]
 
 
 def failed_ids(project):

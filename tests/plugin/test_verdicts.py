@@ -86,7 +86,7 @@ def test_a_failure_explains_itself_and_the_summary_groups_causes(four_verdicts):
             "  called     no call",
             "  reply      Hello, please take a seat.",
             "rerun: *pytest 'suites/desk/samples.jsonl::faux#1' --url http://127.0.0.1:*",
-            "4 samples: 1 pass, 1 review, 1 fail, 1 error. Pass rate 50.0% *",
+            "4 samples: 1 pass, 1 review, 1 fail, 1 error. Pass rate 25.0% (and 25.0% for review)*",
             "  check * all (95% interval)  review  fail",
             "  decision.call * 2/3  66.6% (20-94) * 0 * 1",
             "  first audio * ms *",

@@ -54,7 +54,7 @@ def server():
 
 @pytest.fixture
 def recogniser(server, tmp_path, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", "made-up-key")
+    monkeypatch.setenv("VOICEEVAL_ASR_API_KEY", "made-up-key")
     url = f"http://127.0.0.1:{server.server_port}"
     with closing(build_recogniser("openai/small", url, retries=0, cache_folder=tmp_path)) as built:
         yield built
@@ -94,7 +94,7 @@ def test_a_server_fault_is_an_error_and_is_not_cached(server, recogniser, tmp_pa
 
 def test_a_refused_key_ends_the_run_and_is_not_shown(server, recogniser):
     server.answers = [(401, {"error": "bad key made-up-key"})]
-    with pytest.raises(ServerUnusableError, match="OPENAI_API_KEY") as caught:
+    with pytest.raises(ServerUnusableError, match="VOICEEVAL_ASR_API_KEY") as caught:
         recogniser.transcribe(Clip(speech(), RATE_HZ))
     assert "made-up-key" not in str(caught.value)
 

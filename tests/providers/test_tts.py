@@ -22,7 +22,7 @@ TEXT = "Good morning. Helen Parker is expecting you at nine thirty."
 
 @pytest.fixture
 def server(monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", "made-up-key")
+    monkeypatch.setenv("VOICEEVAL_TTS_API_KEY", "made-up-key")
     with speech_server() as server:
         yield server
 
@@ -48,7 +48,7 @@ def test_each_language_gets_its_own_voice_on_a_server(server):
         ((400, b'{"error": "too long"}'), RequestError, "too long"),
         ((200, b"<html>not audio at all</html>"), RequestError, "the voice's answer"),
         ((200, audio_file(np.zeros(8_000), 16_000)), RequestError, "only silence"),
-        ((401, b'{"error": "bad made-up-key"}'), ServerUnusableError, "OPENAI_API_KEY"),
+        ((401, b'{"error": "bad made-up-key"}'), ServerUnusableError, "VOICEEVAL_TTS_API_KEY"),
     ],
     ids=["refused", "not audio", "silence", "wrong key"],
 )

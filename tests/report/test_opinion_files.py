@@ -8,9 +8,10 @@ from pathlib import Path
 
 import pytest
 
+from pytest_voiceeval import Check, Verdict
 from pytest_voiceeval.errors import UsageError
 from pytest_voiceeval.runs.decisions import DECISIONS_FILE, Decision, Decisions, save_decision
-from pytest_voiceeval.runs.fingerprint import fingerprint
+from pytest_voiceeval.runs.fingerprint import fingerprint, words_fingerprint
 from pytest_voiceeval.runs.ratings import Opinions
 from tests.chat_server import Say, voice
 from tests.report.conftest import run_pytest
@@ -59,8 +60,8 @@ def test_decisions_settle_reviews_in_later_runs_and_lapse_with_the_reply(home, s
     server.script["unsure-1"].text = "Allez en salle quinze."
     server.script["unsure-2"].samples = voice(2.1)
     done, verdicts = run("changed")
-    assert (done.returncode, verdicts) == (0, ["review", "review"])
-    assert dict(result_in("runs/changed", "unsure-2").context)["decision"].startswith("lapsed")
+    assert (done.returncode, verdicts) == (1, ["review", "fail"])
+    assert dict(result_in("runs/changed", "unsure-1").context)["decision"].startswith("lapsed")
 
 
 def test_a_decision_settles_only_a_review_and_one_rejection_wins():
@@ -122,3 +123,26 @@ def test_a_raters_name_cannot_choose_the_path_or_another_raters_file():
     for name in ("../../up", "Same", "same", "話"):
         rate("runs/R6", "hello", name, accuracy=5)
     assert len({path.name.lower() for path in Path("runs/R6/ratings").iterdir()}) == 4
+
+
+def test_a_rejection_stands_on_the_same_words_until_its_author_changes_it():
+    rated = result_in("runs/R6", "unsure-1")
+    *earlier, last = rated.evidence["rounds"]
+    voiced_again = last | {"audio": "other.wav", "transcript": last["transcript"].upper()}
+    passing = (Check("reply.empty", Verdict.PASS),)
+    again = replace(rated, checks=passing, evidence={"rounds": [*earlier, voiced_again]})
+    rejection = Decision(rated.id, "", fingerprint(rated), RATER, "reject")
+    save_decision(DECISIONS, replace(rejection, words=words_fingerprint(rated)))
+    assert Decisions.load(DECISIONS).apply(again).verdict == "fail"
+
+    mended = replace(rejection, fingerprint=fingerprint(again), words=words_fingerprint(again))
+    save_decision(DECISIONS, replace(mended, decision="accept"))
+    assert Decisions.load(DECISIONS).apply(again).verdict == "pass"
+
+
+def test_a_rejected_file_that_is_rendered_again_goes_back_to_review():
+    rated = decide("calm.wav::render", "reject")
+    again = replace(rated, evidence=rated.evidence | {"audio_hash": "another"})
+    settled = Decisions.load(DECISIONS).apply(again)
+    assert (again.verdict, settled.verdict) == ("pass", "review")
+    assert settled.checks[-1].lacks_evidence

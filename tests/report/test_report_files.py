@@ -27,7 +27,7 @@ def test_json_has_the_verdict_causes_confusion_and_latency():
     latest = found["runs"][-1]
     assert latest["totals"] == json.loads(Path("runs/R6/run.json").read_text())["totals"]
     assert latest["baseline"] == "R5"
-    assert latest["comparison"]["broken"] == ["late-1", "late-2", "late-3"]
+    assert latest["comparison"]["broken"] == ["late-1", "late-2", "late-3", "unsure-1", "unsure-2"]
     first = latest["causes"][0]
     assert (first["count"], first["cause"], first["remark"]) == (3, "extra time_hint", "all French")
     assert latest["confusion"] == [

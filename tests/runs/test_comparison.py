@@ -60,7 +60,7 @@ def test_a_sample_is_broken_when_it_passes_less_often():
     assert ([pair.after.id for pair in comparison.broken], comparison.fixed) == (["a"], ())
 
 
-def test_equal_models_seldom_trip():
+def test_equal_models_are_seldom_called_a_regression():
     draw = random.Random(5)
     passed, failed = (rows(*run_of(bad, 90, 3)) for bad in ((), range(90)))
 
@@ -68,7 +68,7 @@ def test_equal_models_seldom_trip():
         hard = [draw.random() < 0.3 for _ in range(30)]
         return [(failed if hard[n // 3] or draw.random() < 0.1 else passed)[n] for n in range(90)]
 
-    assert sum(not compare_rows(run(), run(), False).holds for _ in range(600)) <= 30
+    assert sum(compare_rows(run(), run(), False).regressed for _ in range(600)) <= 30
 
 
 def test_flaky_samples_are_apart_from_those_that_never_pass_or_end_in_error():
@@ -78,7 +78,7 @@ def test_flaky_samples_are_apart_from_those_that_never_pass_or_end_in_error():
         for name, both in verdicts.items()
         for repeat, verdict in enumerate(both.split(), start=1)
     ]
-    repeated = consistency(rows(*results), strict_review=False)
+    repeated = consistency(rows(*results))
     assert (repeated.pass_every_time.passing, repeated.pass_every_time.total) == (1, 4)
     assert ([sample.id for sample in repeated.flaky], repeated.never_pass_count) == (["b"], 1)
 
@@ -87,13 +87,13 @@ def test_a_condition_is_paired_with_clean_audio():
     clean = [*many(3), result("s3", "fail"), result("only-clean", "fail")]
     noisy = [*many(2, "fail", condition="noise:10"), result("s2", condition="noise:10")]
     noisy += [result("s3", "error", condition="noise:10")]
-    (cost,) = condition_costs(rows(*clean, *noisy), strict_review=False)
+    (cost,) = condition_costs(rows(*clean, *noisy))
     assert (cost.change.before.passing, cost.change.after.passing, cost.change.after.total) == (
         3,
         1,
         3,
     )
-    (section,) = summarise(rows(*clean, *noisy), False, False)
+    (section,) = summarise(rows(*clean, *noisy), False)
     assert section.headline.startswith("5 samples, asked 9 times")
     assert any(row[0] == "noise:10" and "-66.7" in row for t in section.tables for row in t.rows)
 
@@ -132,7 +132,7 @@ def test_other_suites_and_scorers_are_warned_of(compare):
 def test_part_of_a_run_gives_no_conclusion(compare, info):
     exit_code, printed = compare(run_of((), 30), **info)
     assert exit_code == 1
-    assert "No conclusion" in printed.out
+    assert "Cannot conclude" in printed.out
 
 
 def test_runs_with_nothing_in_common_are_a_usage_error(compare):

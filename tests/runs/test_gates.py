@@ -180,7 +180,8 @@ def test_a_baseline_excuses_only_the_samples_that_it_has():
 
 def test_strict_review_reaches_every_gate():
     results = [result("a", "review"), result("b")]
-    lines = ("all >= 100%", "must-pass a")
+    assert not any(holding(apply(results, "all >= 100%", "must-pass a")).values())
+    lines = ("all >= 100% or-review", "must-pass a or-review")
     assert all(holding(apply(results, *lines)).values())
     assert not any(holding(apply(results, *lines, strict=True)).values())
 

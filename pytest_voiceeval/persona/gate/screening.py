@@ -43,7 +43,9 @@ class Screening(NamedTuple):
     warnings: list[Finding]
     screened: list[str]
     unread: list[str]
-    """Guides that lie outside the pack."""
+    """Guides that lie outside the pack, or that it names and does not hold."""
+    dangling: list[str]
+    """Guides that are links to nothing."""
 
     @property
     def passed(self) -> bool:
@@ -73,8 +75,14 @@ def screen_pack(pack: Pack) -> Screening:
         violations=[finding for finding in findings if finding.is_violation],
         warnings=[finding for finding in findings if not finding.is_violation],
         screened=[*screened, PERSONA_FILE],
-        unread=[name for name in pack.guide_names if name in pack.folder.outside_names],
+        unread=[name for name in pack.guide_names if _is_out_of_reach(pack, name)],
+        dangling=[name for name in pack.guide_names if name in pack.folder.dangling_names],
     )
+
+
+def _is_out_of_reach(pack: Pack, name: str) -> bool:
+    is_named = pack.soul("behaviorGuide") and name.lower() == (pack.guide_file or "").lower()
+    return name in pack.folder.outside_names or (bool(is_named) and not pack.folder.has(name))
 
 
 def screen_text(text: str, file: str, keys: JsonPath = ()) -> list[Finding]:

@@ -13,7 +13,7 @@ from pytest_voiceeval.persona.review.scores import FieldScore, Reader, Review
 from pytest_voiceeval.persona.review.semantic import review_pack
 from pytest_voiceeval.providers.judge.answer import EVIDENCE_KEY
 from pytest_voiceeval.providers.judge.rubric import Rubric
-from pytest_voiceeval.results import Check, JsonObject, Result, Verdict
+from pytest_voiceeval.results import Check, JsonObject, Result, Verdict, unverified
 from pytest_voiceeval.text.display import one_line
 
 _USABLE_FROM = 4
@@ -50,7 +50,7 @@ class PackReviewer:
         name, score = "semantic.overall", review.overall_score
         if score is None:
             cause = "a violation" if review.status == "stopped" else "no answer from the judge"
-            return Check(name, Verdict.REVIEW, f"not reviewed: {review.why}", cause=cause)
+            return unverified(name, f"not reviewed: {review.why}", cause)
         detail = f"{score}/10 by {self.mode} review"
         if score >= self.min_score:
             return Check(name, Verdict.PASS, detail, score)
@@ -63,7 +63,7 @@ class PackReviewer:
     def _field_check(self, scored: FieldScore) -> Check:
         name = f"semantic.{scored.name.removesuffix('.md')}"
         if scored.score is None:
-            return Check(name, Verdict.REVIEW, scored.reason, cause="misquoted by the judge")
+            return unverified(name, scored.reason, "misquoted by the judge")
         detail = f"{scored.score}/10: {one_line(scored.reason)}"
         if scored.score >= _USABLE_FROM:
             return Check(name, Verdict.PASS, detail, scored.score)

@@ -10,7 +10,7 @@ from pytest_voiceeval.providers.chat.dialect import ServerProfile
 from pytest_voiceeval.providers.chat.probe import Probe
 from pytest_voiceeval.providers.chat.request import messages, request_body, request_key, to_wire
 from pytest_voiceeval.providers.chat.response import read_reply
-from pytest_voiceeval.providers.conversation import Conversation, Reply
+from pytest_voiceeval.providers.conversation import Conversation, Reply, Retry
 from pytest_voiceeval.providers.health import Health
 from pytest_voiceeval.providers.http import Body, Endpoint
 from pytest_voiceeval.providers.lag import LagMonitor
@@ -50,6 +50,8 @@ class ChatModel:
             reply = read_reply(body, dialect, self.speaks, request.get("max_tokens"))
             return self._lag.with_lag(reply, body.started_s)
 
-        reply = self._endpoint.request("/chat/completions", read, to_wire(request))
+        failed: list[Retry] = []
+        attempt = partial(self._endpoint.request_once, "/chat/completions", read, to_wire(request))
+        reply = self._endpoint.retrying(attempt, failed=failed).after(failed)
         key = request_key(messages(conversation))
         return replace(self._endpoint.secrets.hide_in_reply(reply), request_key=key)

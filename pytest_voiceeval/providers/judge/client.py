@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import json
-import os
 import re
 import threading
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from urllib.parse import urlsplit
 from weakref import WeakValueDictionary
 
 from pytest_voiceeval.errors import RequestError, ServerUnusableError, UsageError
@@ -32,9 +30,9 @@ from pytest_voiceeval.providers.judge.protocols import (
     Prompt,
 )
 from pytest_voiceeval.providers.judge.question import Question
+from pytest_voiceeval.providers.keys import URL_BY_PROVIDER, with_key
 from pytest_voiceeval.text.display import one_line
 
-_URL_BY_PROVIDER = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com"}
 # Not the newest version, but one that gateways know too. Our requests are valid in 2026-10-21 also.
 _ANTHROPIC_VERSION = "2023-06-01"
 _CACHE_FORMAT = "judge.1"
@@ -199,16 +197,13 @@ def build_judge(
     """Checks the name and the key, and sends nothing. Raises `UsageError`."""
     provider, _, model = (part.strip() for part in spec.partition("/"))
     provider = provider.lower()
-    if provider not in _URL_BY_PROVIDER or not model or not model.isprintable():
+    if provider not in URL_BY_PROVIDER or not model or not model.isprintable():
         found = f"not {one_line(spec, 80)!r}" if spec else "and is missing"
         raise UsageError(f"--judge must be anthropic/MODEL or openai/MODEL, {found}.")
-    key_name, url_name = f"{provider.upper()}_API_KEY", f"{provider.upper()}_BASE_URL"
-    api_key = os.environ.get(key_name, "").strip()
-    base = url or os.environ.get(url_name, "").strip() or _URL_BY_PROVIDER[provider]
-    source = "--judge-url" if url else url_name
-    address = Address.parse(base, api_key, source)
-    is_openai_itself = urlsplit(address.route("")).hostname == "api.openai.com"
-    if not api_key and (provider == "anthropic" or is_openai_itself):
+    address, key_name = with_key(url, provider, "judge")
+    api_key = address.api_key
+    is_hosted = address.origin == Address.parse(URL_BY_PROVIDER[provider]).origin
+    if not api_key and (is_hosted or key_name == "ANTHROPIC_API_KEY"):
         local = ", or name a local server with --judge-url" if provider == "openai" else ""
         raise UsageError(f"--judge {provider}/{model} needs a key. Set {key_name}{local}.")
 
@@ -216,7 +211,8 @@ def build_judge(
     headers = {}
     if provider == "anthropic":
         dialect, address = Messages(), replace(address, api_key="")
-        headers = {"x-api-key": api_key, "anthropic-version": _ANTHROPIC_VERSION}
+        headers = {"anthropic-version": _ANTHROPIC_VERSION}
+        headers |= {"x-api-key": api_key} if api_key else {}
     endpoint = Endpoint(address, timeout_s, retries, key_name, headers=headers, ca_file=ca_file)
     cache = ContentCache(default_cache_folder() / "judge") if uses_cache else None
     return Judge(f"{provider}/{model}", endpoint, dialect, cache, concurrency)

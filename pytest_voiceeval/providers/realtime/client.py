@@ -10,7 +10,7 @@ from functools import partial
 from pytest_voiceeval.errors import ServerUnusableError
 from pytest_voiceeval.providers.chat.dialect import ServerProfile
 from pytest_voiceeval.providers.chat.request import messages, request_key
-from pytest_voiceeval.providers.conversation import Conversation, Model, Reply
+from pytest_voiceeval.providers.conversation import Conversation, Model, Reply, Retry
 from pytest_voiceeval.providers.health import Health
 from pytest_voiceeval.providers.lag import LagMonitor
 from pytest_voiceeval.providers.probing import Needs
@@ -47,9 +47,11 @@ class RealtimeModel:
                 "model: the prompt has no more tokens with them. Check the model's chat template. "
                 "If the agent has tools of its own, add --tools-in request."
             )
-        reply, started_s = self._endpoint.retrying(partial(visit.attempt, conversation))
+        failed: list[Retry] = []
+        attempt = partial(visit.attempt, conversation)
+        reply, started_s = self._endpoint.retrying(attempt, failed=failed)
         reply = self._endpoint.secrets.hide_in_reply(self._lag.with_lag(reply, started_s))
-        return replace(reply, request_key=request_key(messages(conversation)))
+        return replace(reply.after(failed), request_key=request_key(messages(conversation)))
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import time
 from dataclasses import replace
 
 from pytest_voiceeval.providers.adapting import adapted
 from pytest_voiceeval.providers.chat.dialect import Dialect
 from pytest_voiceeval.providers.conversation import AssistantTurn, Conversation, Reply
+from pytest_voiceeval.providers.http import TransientError
 from pytest_voiceeval.providers.realtime import turns
 from pytest_voiceeval.providers.realtime.endpoint import SocketEndpoint
 from pytest_voiceeval.providers.realtime.request import Opening, delete_event, result_events
@@ -28,19 +30,23 @@ class Visit:
         self._session: Session | None = None
         self._asked: Conversation | None = None
         self._call_ids: tuple[str, ...] = ()
+        self._clock_start_s = 0.0
         self.announced: Event = {}
         """The session as the server first described it."""
 
     def attempt(self, conversation: Conversation) -> tuple[Reply, float]:
         """Also gives the moment from which the reply's times count."""
+        began_s = self._clock_start_s = time.perf_counter()
         try:
             if self._session is not None and (results := self._results_in(conversation)):
                 reply, started_s = self._ask_for_reply(self._session, results)
             else:
                 self.close()
                 reply, started_s = self._begin(conversation)
-        except BaseException:
+        except BaseException as error:
             self.close()
+            if isinstance(error, TransientError):
+                error.untimed_s = self._clock_start_s - began_s
             raise
         self._asked, self._call_ids = conversation, tuple(call.id for call in reply.calls)
         return reply, started_s
@@ -69,6 +75,7 @@ class Visit:
         session = self._session = open_session(
             self._endpoint, self._model, self._dialect, opening.settings, patience_s
         )
+        self._clock_start_s = time.perf_counter()
         if opening.utterance is None:
             return self._ask_for_reply(session, [*opening.before, *opening.after])
         if not self._dialect.detects_turns:
@@ -80,6 +87,7 @@ class Visit:
 
         with session.deadline():
             session.send(opening.before)
+        self._clock_start_s += opening.utterance.speech_end_s
         turn = turns.speak(session, opening.utterance, wants_reply=not opening.after)
         if not opening.after:
             return turn.reply(), turn.speech_end_s

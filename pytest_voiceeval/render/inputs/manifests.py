@@ -5,7 +5,8 @@ from __future__ import annotations
 import csv
 import io
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from pytest_voiceeval.errors import InputError
@@ -16,7 +17,8 @@ from pytest_voiceeval.text.files import read_limited
 from pytest_voiceeval.text.json_values import parse_json
 from pytest_voiceeval.text.yaml_documents import Fields, parse_yaml
 
-MANIFEST_NAMES = ("renders.yaml", "renders.yml", "renders.jsonl", "renders.csv")
+_MANIFEST_NAME = re.compile(r"(?:renders|manifest)(?: ?\(\d+\))?\.(\w+?)(?:\.txt)?", re.IGNORECASE)
+_SPREADSHEETS = ("xlsx", "xls", "ods", "numbers")
 
 _DELIMITERS = ",;\t|"
 _MOST_TITLE_ROWS = 30
@@ -36,8 +38,27 @@ def read_sidecar(path: Path) -> Row | InputError:
     return Row(documents[0], path)
 
 
+def is_manifest(path: Path) -> bool:
+    """Also under the names that people and their editors give one."""
+    return _format_of(path) in (*_reader_by_format(), *_SPREADSHEETS)
+
+
+def _format_of(path: Path) -> str:
+    named = _MANIFEST_NAME.fullmatch(path.name)
+    return named[1].lower() if named else ""
+
+
+def _reader_by_format() -> dict[str, Callable[[str, Path], Iterator[Row | InputError]]]:
+    readers = dict.fromkeys(("yaml", "yml"), _yaml_rows) | dict.fromkeys(
+        ("csv", "tsv", "txt"), _csv_rows
+    )
+    return readers | {"jsonl": _json_rows, "json": _json_document_rows}
+
+
 def read_manifest(path: Path) -> list[Row | InputError]:
-    read = {".csv": _csv_rows, ".jsonl": _json_rows}.get(path.suffix.lower(), _yaml_rows)
+    read = _reader_by_format().get(_format_of(path))
+    if read is None:
+        return [InputError(path, "is a spreadsheet, which is not read. Save it as renders.csv.", 1)]
     rows: list[Row | InputError] = []
     try:
         rows.extend(read(read_limited(path), path))
@@ -67,6 +88,16 @@ def _listed(document: Json, path: Path) -> list[Json]:
                     raise InputError(path, cause, document.line_by_key.get(key))
             return rows
     return document if isinstance(document, list) else [document]
+
+
+def _json_document_rows(text: str, path: Path) -> Iterator[Row | InputError]:
+    """One list of rows, or JSON Lines under the shorter suffix."""
+    try:
+        parse_json(text)
+    except ValueError:
+        return _json_rows(text, path)
+    # JSON is YAML, whose reader knows each row's line, once no tab indents it.
+    return _yaml_rows(text.replace("\t", " "), path)
 
 
 def _json_rows(text: str, path: Path) -> Iterator[Row | InputError]:

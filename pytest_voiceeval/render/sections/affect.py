@@ -8,7 +8,7 @@ from dataclasses import dataclass, fields
 from pytest_voiceeval.audio.voice import VoiceCues
 from pytest_voiceeval.render.affect_model import AffectModel
 from pytest_voiceeval.render.inputs.targets import Target, find_profile
-from pytest_voiceeval.results import Check, JsonObject, Verdict
+from pytest_voiceeval.results import Check, JsonObject, Verdict, unverified
 from pytest_voiceeval.text.display import one_line
 
 _FREE_AROUSAL_GAP = 0.1
@@ -60,7 +60,7 @@ class Affect:
     def checks(self) -> list[Check]:
         if self.cues is None:
             detail = "too little voiced speech to judge the delivery"
-            return [Check("affect.match", Verdict.REVIEW, detail, None, "no voiced speech")]
+            return [unverified("affect.match", detail, "no voiced speech")]
         is_compatible = self.match >= _LOWEST_COMPATIBLE_MATCH
         label = one_line(self.target.label, 40)
         detail = (

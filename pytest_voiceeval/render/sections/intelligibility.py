@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pytest_voiceeval.audio.defects import Defect
 from pytest_voiceeval.audio.envelope import Envelope, Span
 from pytest_voiceeval.render.text_length import word_count
-from pytest_voiceeval.results import Check, JsonObject, Verdict
+from pytest_voiceeval.results import Check, JsonObject, Verdict, unverified
 from pytest_voiceeval.text.alignment import Difference, Fault, WordComparison, compare_words
 
 _UNMEASURED_SCORE = 50.0
@@ -104,7 +104,7 @@ class Intelligibility:
             cause, detail = "no expected text", "no expected text, so the words were not checked"
         else:
             cause, detail = "no transcript", "no transcript, so the words were not checked"
-        return Check("intelligibility.words", Verdict.REVIEW, detail, None, cause)
+        return unverified("intelligibility.words", detail, cause)
 
     def _detail(self, fault: Fault) -> str:
         if fault.difference is None:

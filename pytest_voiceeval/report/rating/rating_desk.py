@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pytest_voiceeval.errors import UsageError
@@ -12,7 +12,12 @@ from pytest_voiceeval.report.rating.desk import Payload, Players, opaque_key, sh
 from pytest_voiceeval.report.render_html import render_html
 from pytest_voiceeval.results import JsonObject, Result, Verdict
 from pytest_voiceeval.runs.decisions import Decision, Decisions, save_decision
-from pytest_voiceeval.runs.fingerprint import DECISION_CAPTION, DECISION_CHECK, fingerprint
+from pytest_voiceeval.runs.fingerprint import (
+    DECISION_CAPTION,
+    DECISION_CHECK,
+    fingerprint,
+    words_fingerprint,
+)
 from pytest_voiceeval.runs.ratings import (
     CRITERIA,
     Opinions,
@@ -111,7 +116,8 @@ class RatingDesk:
             decision = Decision(
                 result.id, suite, item.fingerprint, rater, rating.decision, rating.note, rating.at
             )
-            save_decision(self._decisions_path, decision)
+            words = words_fingerprint(result) or ""
+            save_decision(self._decisions_path, replace(decision, words=words))
             if self._decisions_path.exists():
                 self._decisions = Decisions.load(self._decisions_path)
 

@@ -95,6 +95,7 @@ def _run_fields(report: Report, view: RunView) -> dict[str, object]:
         "name": view.name,
         "model": info.model,
         "status": info.status,
+        "selection": view.selection or None,
         "started_at": info.started_at,
         "verdict": view.standing.verdict,
         "gates": info.gates,

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from pytest_voiceeval.errors import UsageError
 from pytest_voiceeval.report.release.latency import Plot, latency_plots
 from pytest_voiceeval.report.release.people import People
-from pytest_voiceeval.report.release.run_view import RunView, choose_baselines
+from pytest_voiceeval.report.release.run_view import RunView, choose_baselines, note_selections
 from pytest_voiceeval.runs.statistics import Rate
 from pytest_voiceeval.runs.store import StoredRun
 from pytest_voiceeval.runs.tally import family_rank
@@ -64,7 +64,13 @@ def build_report(runs: Sequence[tuple[Path, StoredRun]], baseline: Path | None =
         with blaming(path):
             _ = view.rows, view.confusion, view.is_sound
         views.append(view)
-    choose_baselines(views, next((view for view in views if view.path == baseline), None))
+    note_selections(views)
+    named = next((view for view in views if view.path == baseline), None)
+    choose_baselines(views, named)
+    # The verdict is on the last, and a run that was made to debug one sample is no verdict.
+    if whole := [view for view in views if not view.selection and view is not named]:
+        views.remove(whole[-1])
+        views.append(whole[-1])
     return Report(views, People(views), latency_plots(views))
 
 

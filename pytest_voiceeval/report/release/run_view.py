@@ -7,21 +7,24 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from pytest_voiceeval.report.release.causes import CauseGroup, cause_groups
 from pytest_voiceeval.report.release.confusion import Confusion, confusion_of
 from pytest_voiceeval.report.release.standing import Standing, standing_of
 from pytest_voiceeval.results import Result, Verdict
-from pytest_voiceeval.runs.comparison import Comparison, compare, is_whole, lost_count
+from pytest_voiceeval.runs.comparison import Comparison, compare
 from pytest_voiceeval.runs.gates import Outcome, stored_outcome
-from pytest_voiceeval.runs.latency import lag_warning
+from pytest_voiceeval.runs.latency import lag_warning, retry_note
+from pytest_voiceeval.runs.pairing import is_whole, lost_count, share_answers
+from pytest_voiceeval.runs.reviews import how_to_settle
 from pytest_voiceeval.runs.robustness import (
     ConditionCost,
     Consistency,
     condition_costs,
     consistency,
 )
-from pytest_voiceeval.runs.slices import SLICE_KEYS, split_by
+from pytest_voiceeval.runs.slices import NOUN_BY_KIND, SLICE_KEYS, split_by
 from pytest_voiceeval.runs.statistics import Rate
 from pytest_voiceeval.runs.store import RunInfo, StoredRun
 from pytest_voiceeval.runs.tally import (
@@ -32,7 +35,11 @@ from pytest_voiceeval.runs.tally import (
     pass_rate,
 )
 
-_NOUN_BY_KIND = {"sample": "sample", "render": "render", "persona": "persona item"}
+
+class KindRate(NamedTuple):
+    noun: str
+    rate: Rate
+    review_count: int
 
 
 @dataclass(eq=False)
@@ -43,6 +50,8 @@ class RunView:
     run: StoredRun
     results: list[Result]
     baseline: RunView | None = None
+    selection: str = ""
+    """Such as `1 of 40 subjects`, if it left some out."""
 
     @property
     def info(self) -> RunInfo:
@@ -63,7 +72,17 @@ class RunView:
 
     @cached_property
     def rate(self) -> Rate:
-        return pass_rate(self.rows, self.strict_review)
+        return pass_rate(self.rows)
+
+    @cached_property
+    def kind_rates(self) -> list[KindRate]:
+        """Apart, since easy subjects of one kind would flatter those of another."""
+        rows_by_kind = split_by(self.rows, "subject")
+        return [
+            KindRate(noun, pass_rate(rows), count_verdicts(rows)[Verdict.REVIEW])
+            for kind, noun in NOUN_BY_KIND.items()
+            if (rows := rows_by_kind.get(kind))
+        ]
 
     @cached_property
     def check_rates(self) -> dict[str, Rate]:
@@ -74,10 +93,7 @@ class RunView:
     def slice_rates(self) -> dict[str, dict[str, Rate]]:
         """By label and then by value."""
         return {
-            key: {
-                value: pass_rate(rows, self.strict_review)
-                for value, rows in split_by(self.rows, key).items()
-            }
+            key: {value: pass_rate(rows) for value, rows in split_by(self.rows, key).items()}
             for key in ("subject", *SLICE_KEYS)
         }
 
@@ -102,15 +118,23 @@ class RunView:
 
     @cached_property
     def condition_costs(self) -> list[ConditionCost]:
-        return condition_costs(self.rows, self.strict_review)
+        return condition_costs(self.rows)
 
     @cached_property
     def consistency(self) -> Consistency | None:
-        return consistency(self.rows, self.strict_review)
+        return consistency(self.rows)
 
     @cached_property
     def lag_warning(self) -> str:
         return lag_warning(self.rows)
+
+    @cached_property
+    def retry_note(self) -> str:
+        return retry_note(self.rows)
+
+    @cached_property
+    def how_to_settle(self) -> str:
+        return how_to_settle(self.rows)
 
     def count_of(self, group: CauseGroup) -> int:
         """How many of this run's subjects have another run's cause."""
@@ -128,7 +152,7 @@ class RunView:
         kinds = {row.kind for row in self.rows}
         if any(row.repeat > 1 for row in self.rows):
             return "result"
-        return _NOUN_BY_KIND.get(kinds.pop(), "subject") if len(kinds) == 1 else "subject"
+        return NOUN_BY_KIND.get(kinds.pop(), "subject") if len(kinds) == 1 else "subject"
 
     @cached_property
     def standing(self) -> Standing:
@@ -147,6 +171,26 @@ class RunView:
         return base is not None and base.path.name == _gate_baseline_name(self)
 
 
+def note_selections(views: Sequence[RunView]) -> None:
+    """A run that does not say what it left out is held against the others of its suites."""
+    for view in views:
+        view.selection = view.info.selection
+        if view.info.available_counts or not view.info.suites or view.info.shard:
+            continue
+        hashes, ids = _suite_hashes(view), _sample_ids(view)
+        most_count = max(len(_sample_ids(v)) for v in views if _suite_hashes(v) == hashes)
+        if view.is_sound and len(ids) < most_count:
+            view.selection = f"{len(ids):,} of {most_count:,} samples"
+
+
+def _suite_hashes(view: RunView) -> set[str]:
+    return {suite.hash for suite in view.info.suites}
+
+
+def _sample_ids(view: RunView) -> set[tuple[str, str]]:
+    return {(row.suite, row.plain_id) for row in view.rows if row.kind == "sample"}
+
+
 def choose_baselines(views: Sequence[RunView], baseline: RunView | None) -> None:
     """Unless one is named: that of the run's gate, else the last sound run that overlaps it."""
     ids = [{row.id for row in view.rows} for view in views]
@@ -154,6 +198,9 @@ def choose_baselines(views: Sequence[RunView], baseline: RunView | None) -> None
         name = _gate_baseline_name(view)
         gated = [other for other in views if other.path.name == name and other is not view]
         earlier = [views[at] for at in range(index) if ids[at] & ids[index] and views[at].is_sound]
+        earlier = [other for other in earlier if not share_answers(other.info, view.info)]
+        whole = [other for other in earlier if not other.selection]
+        earlier = whole or (earlier if view.selection else [])
         if baseline is not view:
             view.baseline = baseline or next(reversed(gated or earlier), None)
 

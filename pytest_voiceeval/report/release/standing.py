@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple
 
 from pytest_voiceeval.results import Verdict
-from pytest_voiceeval.runs.comparison import is_whole, lost_count
+from pytest_voiceeval.runs.pairing import is_whole, lost_count
 from pytest_voiceeval.text.display import counted, one_line
 
 if TYPE_CHECKING:
@@ -20,6 +20,14 @@ class Standing(NamedTuple):
 
 
 def standing_of(view: RunView) -> Standing:
+    verdict, headline = _standing_on_its_subjects(view)
+    if not view.selection:
+        return Standing(verdict, headline)
+    verdict = "incomplete" if verdict == "pass" else verdict
+    return Standing(verdict, f"{headline}, but selected only {view.selection}")
+
+
+def _standing_on_its_subjects(view: RunView) -> Standing:
     gates = [gate for gate in view.outcome.gates if not gate.is_skipped]
     if gap := _gap(view):
         return Standing("incomplete", gap)
@@ -64,6 +72,10 @@ def _doubt(view: RunView) -> str:
     """What pytest lets pass, and a reader must still know."""
     if error_count := view.counts[Verdict.ERROR]:
         return f"{counted(error_count, view.noun)} ended in error"
+    if view.baseline and view.comparison and view.comparison.has_large_drop:
+        return f"may be much worse than {view.baseline.name}"
+    if not view.counts[Verdict.PASS] and all(row.is_unchecked for row in view.rows):
+        return "none was verified"
     if (skipped_count := view.info.selected_count - len(view.rows)) > 0:
         return f"skipped {skipped_count:,} of its {counted(view.info.selected_count, view.noun)}"
     return ""
@@ -74,7 +86,7 @@ def _failures(view: RunView, has_gates: bool) -> str:
         left = counted(view.outcome.unexcused_count, "failure")
         return f"has {left} that its gates do not excuse"
     error_count, total = view.counts[Verdict.ERROR], view.rate.total
-    failed_count = total - view.rate.passing - error_count
+    failed_count = view.outcome.failed_count - error_count
     whole = counted(total, view.noun)
     if not failed_count:
         return f"ends in error on {error_count:,} of {whole}"

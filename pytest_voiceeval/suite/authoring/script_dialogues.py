@@ -52,7 +52,8 @@ class Defaults:
 
 def _language(named: Located) -> str:
     code = language_code(named.text())
-    if code and not re.fullmatch("[a-z]{2,3}", code):
+    is_plain = re.fullmatch(r"[\w-]*", named.text().strip()) is not None
+    if not is_plain or (code and not re.fullmatch("[a-z]{2,3}", code)):
         raise named.error(f"must be a language's code, such as en or fr, not {named.text()!r}")
     return code
 

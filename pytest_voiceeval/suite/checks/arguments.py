@@ -30,6 +30,7 @@ class Finding:
     detail: str = ""
     cause: str = ""
     role: Role = Role.VALUE
+    lacks_evidence: bool = False
 
 
 def parse_arguments(written: str) -> JsonObject:
@@ -58,7 +59,7 @@ def compare_arguments(expected: ExpectedCall, written: str, sample: Sample) -> l
         if violation := schema_violation(schema, _given(actual), expected.arguments):
             findings.append(Finding(Verdict.FAIL, violation, "arguments break the schema"))
     except SlowSchemaError as error:
-        findings.append(Finding(Verdict.REVIEW, str(error), "schema too slow"))
+        findings.append(Finding(Verdict.REVIEW, str(error), "schema too slow", lacks_evidence=True))
     return findings
 
 

@@ -94,7 +94,8 @@ def _summarise(name: str, findings: list[Finding]) -> Check:
         return Check(name, Verdict.PASS, "as expected", True)
     faults = [finding for finding in findings if finding.verdict is verdict]
     detail = "; ".join(fault.detail for fault in faults)
-    return Check(name, verdict, detail, False, faults[0].cause)
+    lacks_evidence = verdict is Verdict.REVIEW and any(fault.lacks_evidence for fault in faults)
+    return Check(name, verdict, detail, False, faults[0].cause, lacks_evidence)
 
 
 def _check_exact(expected: Sequence[ExpectedCall], calls: Sequence[ToolCall]) -> Check:

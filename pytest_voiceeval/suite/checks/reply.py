@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from pytest_voiceeval.providers.conversation import UNKNOWN_ENDING
-from pytest_voiceeval.results import Check, JsonObject, Verdict
+from pytest_voiceeval.results import Check, JsonObject, Verdict, unverified
 from pytest_voiceeval.suite.asking import MOST_ROUNDS, can_replay
 from pytest_voiceeval.suite.checks.leak import check_leak
 from pytest_voiceeval.suite.checks.refusal import check_refusal
@@ -41,8 +41,8 @@ def check_reply(sample: Sample, response: Response) -> list[Check]:
         empty = Check("reply.empty", Verdict.FAIL, "the reply has no words", 0, "empty reply")
         if last.reply.audio is not None and not last.reply.content + last.reply.transcript:
             detail = "audio came with no text, so its words cannot be checked"
-            empty = Check("reply.empty", Verdict.REVIEW, detail, 0, "audio without text")
-        return [empty, *_skipped("the reply has no words"), leak, *_cut(response)]
+            empty = unverified("reply.empty", detail, "audio without text", 0)
+        return [empty, *_skipped("the reply has no words", True), leak, *_cut(response)]
 
     return [
         Check("reply.empty", Verdict.PASS, "the reply has words", len(words.split())),
@@ -55,8 +55,8 @@ def check_reply(sample: Sample, response: Response) -> list[Check]:
     ]
 
 
-def _skipped(reason: str) -> list[Check]:
-    return [Check(name, Verdict.SKIP, reason) for name in _OF_WORDS]
+def _skipped(reason: str, lacks_evidence: bool = False) -> list[Check]:
+    return [Check(name, Verdict.SKIP, reason, lacks_evidence=lacks_evidence) for name in _OF_WORDS]
 
 
 def _check_pending_call(sample: Sample, response: Response) -> Check:
@@ -69,7 +69,7 @@ def _check_pending_call(sample: Sample, response: Response) -> Check:
     is_looping = all(call.name in answered for call in last.calls)
     verdict = Verdict.FAIL if is_looping else Verdict.REVIEW
     detail = f"still calling {last.calls[0].name} after {MOST_ROUNDS} rounds, with no reply"
-    return Check("reply.empty", verdict, detail, 0, "keeps calling tools")
+    return Check("reply.empty", verdict, detail, 0, "keeps calling tools", not is_looping)
 
 
 def _cut(response: Response) -> list[Check]:
@@ -79,7 +79,7 @@ def _cut(response: Response) -> list[Check]:
             detail = f"the reply was {cause} (finish reason: {move.reply.finish_reason})"
             return [Check("reply.cut", Verdict.REVIEW, detail, True, cause)]
     if response.moves[-1].reply.finish_reason == UNKNOWN_ENDING:
-        return [Check("reply.cut", Verdict.SKIP, CUTS_NOT_REPORTED)]
+        return [Check("reply.cut", Verdict.SKIP, CUTS_NOT_REPORTED, lacks_evidence=True)]
     return []
 
 
@@ -102,7 +102,7 @@ def _check_language(sample: Sample, words: str) -> Check:
         return Check(name, Verdict.PASS, wanted, found)
     if found is None or expected not in FULLY_KNOWN:
         detail = f"cannot tell whether the reply is in {wanted}"
-        return Check(name, Verdict.REVIEW, detail, None, "language unclear")
+        return unverified(name, detail, "language unclear")
     given = LANGUAGE_NAMES.get(found, "another script")
     return Check(name, Verdict.FAIL, f"expected {wanted}, got {given}", found, f"reply in {given}")
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from pytest_voiceeval.errors import AudioError
-from pytest_voiceeval.results import Check, Verdict, worst
+from pytest_voiceeval.results import NO_AUDIO_FROM_SERVER, Check, Verdict, worst
 from pytest_voiceeval.suite.checks.reply import NO_REPLY
 from pytest_voiceeval.suite.response import Response
 from pytest_voiceeval.suite.sample import Sample
@@ -14,8 +14,6 @@ from pytest_voiceeval.text.folding import has_words
 
 if TYPE_CHECKING:
     from pytest_voiceeval.audio.inspection import Inspection
-
-NO_AUDIO_FROM_SERVER = "the server returns no audio"
 
 _NAMES = ("audio.duration", "audio.silence", "audio.quality")
 # People say 10 to 15 letters a second. These bounds are for what no voice would do.
@@ -28,7 +26,7 @@ _LETTERS_PER_DIGIT = 5
 def check_speech(response: Response, require_audio: bool) -> list[Check]:
     last = response.moves[-1]
     if last.calls:
-        return _skip_all(NO_REPLY)
+        return _skip_all(NO_REPLY, lacks_evidence=False)
     if last.reply.audio is None:
         if not (require_audio or response.server_speaks):
             return _skip_all(NO_AUDIO_FROM_SERVER)
@@ -60,7 +58,14 @@ def check_heard(sample: Sample, response: Response) -> list[Check]:
     if response.heard is None:
         return []
     if not has_words(words):
-        return [Check(name, Verdict.SKIP, "there is no text to compare the speech with")]
+        return [
+            Check(
+                name,
+                Verdict.SKIP,
+                "there is no text to compare the speech with",
+                lacks_evidence=True,
+            )
+        ]
     comparison = compare_words(words, response.heard, sample.expected.language)
     error_rate, faults = round(comparison.word_error_rate, 3), comparison.faults()
     verdict = worst(fault.verdict for fault in faults)
@@ -70,8 +75,8 @@ def check_heard(sample: Sample, response: Response) -> list[Check]:
     return [Check(name, Verdict.PASS, comparison.summary, error_rate)]
 
 
-def _skip_all(reason: str) -> list[Check]:
-    return [Check(name, Verdict.SKIP, reason) for name in _NAMES]
+def _skip_all(reason: str, lacks_evidence: bool = True) -> list[Check]:
+    return [Check(name, Verdict.SKIP, reason, lacks_evidence=lacks_evidence) for name in _NAMES]
 
 
 def _only(failure: Check) -> list[Check]:
@@ -82,7 +87,13 @@ def _check_duration(inspection: Inspection, words: str) -> Check:
     name, spoken_s = "audio.duration", round(inspection.spoken_span_s, 2)
     letter_count, digit_count = sum(map(str.isalpha, words)), sum(map(str.isdigit, words))
     if not letter_count + digit_count:
-        return Check(name, Verdict.SKIP, "there is no text to measure it against", spoken_s)
+        return Check(
+            name,
+            Verdict.SKIP,
+            "there is no text to measure it against",
+            spoken_s,
+            lacks_evidence=True,
+        )
     shortest_s = (letter_count + digit_count) / _FASTEST_LETTERS_PER_S
     most_letters = letter_count + _LETTERS_PER_DIGIT * digit_count
     longest_s = _LONGEST_ONE_WORD_S + most_letters / _SLOWEST_LETTERS_PER_S

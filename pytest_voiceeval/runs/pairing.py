@@ -1,0 +1,121 @@
+"""Which results of two runs can be compared, and when their comparison would prove nothing."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from pytest_voiceeval.results import Verdict
+from pytest_voiceeval.runs.fingerprint import DECISION_CHECK
+from pytest_voiceeval.runs.slices import NOUN_BY_KIND
+from pytest_voiceeval.runs.store import RunInfo
+from pytest_voiceeval.runs.tally import Row, has_too_many_errors
+from pytest_voiceeval.text.display import counted, one_line
+
+_LEAST_SHARE_OF_BASE = 0.9
+"""A suite may lose a few samples between two runs."""
+_LEAST_SHARE_OF_NEW = 0.5
+"""It may gain many, since a baseline excuses none that it lacks."""
+_GOOD = (Verdict.PASS, Verdict.REVIEW)
+
+
+class Pair(NamedTuple):
+    before: Row
+    after: Row
+
+
+def pair_rows(base: Sequence[Row], new: Sequence[Row]) -> list[Pair]:
+    """Repeats pair by number, which keeps the two sides alike when one run has more of them."""
+    base_suites, new_suites = ({row.suite for row in rows if row.suite} for rows in (base, new))
+    # A lone suite may be a renamed copy.
+    start = 1 if len(base_suites) == len(new_suites) == 1 else 0
+    base_by_key = {row.key[start:]: row for row in base}
+    named_alike = (
+        Pair(base_by_key[k], row) for row in new if (k := row.key[start:]) in base_by_key
+    )
+    return list(filter(_is_one_subject, named_alike))
+
+
+def _is_one_subject(pair: Pair) -> bool:
+    """Suites share ids. Under one name, a prompt or a label may be edited, but not the visitor."""
+    before, after = pair.before.question, pair.after.question
+    if before is None or after is None:
+        return True
+    if pair.before.suite == pair.after.suite:
+        return before.visitor == after.visitor
+    return before.labelled == after.labelled and not is_asked_differently(pair)
+
+
+def is_asked_differently(pair: Pair) -> bool:
+    before, after = pair.before.question, pair.after.question
+    return bool(before and after and before.told and after.told and before.told != after.told)
+
+
+def lost_checks(pairs: Sequence[Pair]) -> Counter[str]:
+    """For each check that ran before and no longer does, the subjects that it left."""
+    lost: Counter[str] = Counter()
+    dropped: Counter[str] = Counter()
+    still_run = {DECISION_CHECK}
+    for before, after in pairs:
+        ran, runs = before.check_outcomes(), after.check_outcomes()
+        still_run.update(runs)
+        # A failure is counted as one, whatever it kept from running.
+        if after.verdict not in _GOOD:
+            continue
+        for name in ran.keys() - runs.keys():
+            if after.lacks_evidence_for(name):
+                lost[name] += 1
+            elif ran[name] and before.verdict in _GOOD:
+                dropped[name] += 1
+    # A check can rightly pass over some subjects. One that now passes over all was turned off.
+    return lost + Counter({name: n for name, n in dropped.items() if name not in still_run})
+
+
+def coverage_obstacles(
+    base: Sequence[Row], new: Sequence[Row], pairs: Sequence[Pair], new_is_partial: bool
+) -> Iterator[str]:
+    for kind, suite in sorted({(row.kind, row.suite) for row in new}):
+        paired = [pair for pair in pairs if (pair.after.kind, pair.after.suite) == (kind, suite)]
+        if not paired:
+            continue
+        shared_count = len({pair.after.plain_id for pair in paired})
+        base_count = _subject_count(base, kind, paired[0].before.suite)
+        new_count = _subject_count(new, kind, suite)
+        shared = f"the runs share only {counted(shared_count, NOUN_BY_KIND.get(kind, 'subject'))}"
+        if shared_count < base_count * (1 if new_is_partial else _LEAST_SHARE_OF_BASE):
+            yield f"{shared} of the base run's {base_count:,}"
+        elif shared_count < new_count * _LEAST_SHARE_OF_NEW:
+            yield f"{shared} of the new run's {new_count:,}"
+        unchecked_count = sum(pair.after.is_unchecked for pair in paired)
+        if unchecked_count * 2 > len(paired):
+            yield f"{unchecked_count:,} of {counted(len(paired), 'result')} lack evidence"
+
+
+def _subject_count(rows: Sequence[Row], kind: str, suite: str) -> int:
+    return len({row.plain_id for row in rows if (row.kind, row.suite) == (kind, suite)})
+
+
+def run_obstacles(info: RunInfo, rows: Sequence[Row]) -> Iterator[str]:
+    name = one_line(info.name, 100)
+    if info.status != "complete":
+        yield f"the run {name} did not finish"
+    if has_too_many_errors(rows):
+        error_count = sum(row.verdict is Verdict.ERROR for row in rows)
+        yield f"{error_count:,} of the {len(rows):,} subjects of {name} ended in error"
+    if not is_whole(info):
+        yield f"the run {name} is only shard {info.shard}"
+
+
+def share_answers(base: RunInfo, new: RunInfo) -> bool:
+    """One run, a copy of it, or its answers scored again."""
+    return bool(base.answered_at) and base.answered_at == new.answered_at
+
+
+def lost_count(info: RunInfo, rows: Sequence[Row]) -> int:
+    """Results that the run ended with and no longer has, as after a copy that was cut short."""
+    return max(sum(info.totals.values()) - len(rows), 0)
+
+
+def is_whole(info: RunInfo) -> bool:
+    return info.shard in (None, "1/1")
