@@ -73,6 +73,8 @@ def run(options: argparse.Namespace) -> int:
 
     latest = report.latest
     print(f"{latest.name} {latest.standing.headline}.")
+    if report.passed_over_note:
+        print(report.passed_over_note)
     print(f"Wrote {shown_path(options.out / PAGE_FILE)}, with {', '.join(FILES[1:])}.")
     for note in (*exhibits.notes(), *_audio_notes(clips)):
         print(note)

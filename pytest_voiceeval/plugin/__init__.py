@@ -31,10 +31,10 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_load_initial_conftests(
     early_config: pytest.Config, parser: pytest.Parser, args: list[str]
 ) -> Generator[None, None, None]:
-    if mistaken := options.paths_taken_for_tests(early_config, parser):
+    if given := options.path_options(args, parser):
         from pytest_voiceeval.plugin.path_values import keep_from_pytest
 
-        keep_from_pytest(early_config, parser, args, mistaken)
+        keep_from_pytest(early_config, parser, args, given)
     yield
     options.add_short(early_config, parser, args)
 

@@ -88,6 +88,10 @@ def _register(
         from pytest_voiceeval.plugin import judging
 
         judging.register(config, settings, steps)
+    elif replayed and replayed.info.settings.get("judge_gate"):
+        from pytest_voiceeval.plugin import judging
+
+        judging.register_kept_gate(config, settings, replayed)
     kinds = claims.kinds()
     if "sample" in kinds:
         from pytest_voiceeval.plugin.extensions import Extensions

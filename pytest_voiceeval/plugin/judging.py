@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import pytest
@@ -13,10 +14,11 @@ from pytest_voiceeval.providers.judge.rubric import load_rubric
 from pytest_voiceeval.results import Result
 from pytest_voiceeval.runs.judge_totals import NOTHING_TO_READ, JudgeTotals
 from pytest_voiceeval.suite.judging import ReplyJudge
-from pytest_voiceeval.text.display import counted
+from pytest_voiceeval.text.display import counted, one_line
 
 if TYPE_CHECKING:
     from pytest_voiceeval.plugin.settings import Settings
+    from pytest_voiceeval.runs.store import StoredRun
     from pytest_voiceeval.suite.attempt import Step
 
 judge_key = pytest.StashKey[Judge]()
@@ -42,6 +44,12 @@ def register(config: pytest.Config, settings: Settings, steps: list[Step]) -> No
         from pytest_voiceeval.plugin.semantic import SemanticReviews
 
         config.stash[reviewer_key] = SemanticReviews(judge, settings).take
+
+
+def register_kept_gate(config: pytest.Config, settings: Settings, replayed: StoredRun) -> None:
+    """For a replay that keeps the run's judgements, and so their gate."""
+    name = f"{one_line(str(replayed.info.settings.get('judge')))}, in the replayed run,"
+    config.stash[observers_key].append(JudgeObserver(name, replace(settings, judge_gate=True)))
 
 
 def _no_judge_message(settings: Settings) -> str:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import shlex
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, Literal, NamedTuple
@@ -125,18 +124,22 @@ def add_short(config: pytest.Config, parser: pytest.Parser, arguments: Sequence[
     config.stash[_short_names_key] = {option.name for option in free}
 
 
-def added_arguments() -> list[str]:
-    return shlex.split(os.environ.get("PYTEST_ADDOPTS", ""))
+class Valued(NamedTuple):
+    """An option of ours on the command line."""
+
+    spelling: str
+    value: str
+    is_apart: bool
+    """Written with a space, and not with `=`."""
 
 
-def paths_taken_for_tests(config: pytest.Config, parser: pytest.Parser) -> list[tuple[str, str]]:
-    """Each flag of ours, and its value, that is written with a space before a path."""
-    here, typed = config.invocation_params.dir, map(str, config.invocation_params.args)
-    return [
-        (spelling, value)
-        for spelling, value in pairwise([*added_arguments(), *typed])
-        if _takes_path(spelling, parser) and os.path.lexists(here / value)
-    ]
+def path_options(arguments: Sequence[str], parser: pytest.Parser) -> list[Valued]:
+    found = []
+    for word, following in pairwise([*arguments, ""]):
+        spelling, equals, value = word.partition("=")
+        if _takes_path(spelling, parser):
+            found.append(Valued(spelling, value if equals else following, is_apart=not equals))
+    return found
 
 
 def _takes_path(spelling: str, parser: pytest.Parser) -> bool:

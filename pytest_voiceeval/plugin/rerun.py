@@ -63,7 +63,8 @@ class RerunCommands:
         assert claim is not None
         is_named_by_id = self._is_named_by_id(claim)
         is_bundled = claim.path.is_relative_to(EXAMPLES_FOLDER) and claim.kind == "sample"
-        is_found = claim.is_found_alone and (is_bundled or not is_named_by_id)
+        is_in_reach = is_bundled or claim.path.is_relative_to(self._config.rootpath)
+        is_found = claim.is_found_alone and is_in_reach and not self._has_hooks_elsewhere(claim)
         paths = [] if is_found else [claim.option]
         if self._replay is not None and item.kind == "sample":
             paths.append(("replay", self._replay))
@@ -82,6 +83,18 @@ class RerunCommands:
         is_elsewhere = is_outside or "site-packages" in claim.path.parts
         is_unfit = is_elsewhere or not is_safe(os.fspath(claim.path))
         return is_unfit and not (here / claim.file_id).exists()
+
+    def _has_hooks_elsewhere(self, claim: Claim) -> bool:
+        """Such as in `tests/conftest.py`, which pytest loads for an option and not for a path."""
+        hook = self._config.hook
+        files = (
+            getattr(implementation.plugin, "__file__", "")
+            for caller in (hook.pytest_voiceeval_target, hook.pytest_voiceeval_score)
+            for implementation in caller.get_hookimpls()
+        )
+        folders = [Path(file).parent for file in files if file.endswith("conftest.py")]
+        here = self._config.invocation_params.dir
+        return any(not (claim.path.is_relative_to(f) or here.is_relative_to(f)) for f in folders)
 
     def _pytest_options(self) -> Iterator[str]:
         """Those that choose the configuration and the hooks."""

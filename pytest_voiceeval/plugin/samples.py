@@ -19,6 +19,7 @@ from pytest_voiceeval.plugin.models import Models
 from pytest_voiceeval.plugin.server import Server
 from pytest_voiceeval.plugin.settings import Settings
 from pytest_voiceeval.plugin.variants import Variants, variant_name
+from pytest_voiceeval.providers.conversation import Retry
 from pytest_voiceeval.results import Check, JsonObject, Result
 from pytest_voiceeval.suite.attempt import Attempt, Step, Variant
 from pytest_voiceeval.suite.examining import Source, gather
@@ -90,6 +91,11 @@ class Samples:
         """By node id, the results that `--resume` keeps."""
         return from_controller(self._claims.config, "finished", dict)
 
+    @cached_property
+    def _timeouts_s(self) -> dict[str, float]:
+        """By node id, how long the run that is resumed waited in vain."""
+        return from_controller(self._claims.config, "timeouts", dict)
+
     def _score(self, attempt: Attempt) -> Judgement:
         return Judgement(*attempt.result(self._settings.require_audio))
 
@@ -99,6 +105,9 @@ class Samples:
             raise ServerUnusableError(self._why_stopped)
         try:
             attempt = gather(item.new_attempt(), source, self._models.recogniser)
+            if attempt.response is not None and item.nodeid in self._timeouts_s:
+                timed_out = Retry("timed out", self._timeouts_s[item.nodeid])
+                attempt.response = attempt.response.after([timed_out])
             for step in self._steps:
                 step(attempt)
         except ServerUnusableError as error:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -28,7 +29,7 @@ from pytest_voiceeval.runs.store import (
     SuiteRecord,
     check_name_is_free,
 )
-from pytest_voiceeval.runs.tally import Row
+from pytest_voiceeval.runs.tally import Row, rows_of
 from pytest_voiceeval.suite.reading import Suite
 from pytest_voiceeval.text.display import counted, shown_path
 
@@ -61,6 +62,8 @@ class RunStore:
         self._resumption = Resumption(settings.runs_folder, settings.run_name)
         kept = {self._node_id(r): r.to_dict() for r in self._resumption.finished_samples()}
         self._kept_count = len(from_controller(claims.config, "finished", lambda: kept))
+        timeouts = {self._node_id(r): wait_s for r, wait_s in self._resumption.timed_out_samples()}
+        from_controller(claims.config, "timeouts", lambda: timeouts)
 
     @property
     def folder(self) -> Path | None:
@@ -88,6 +91,7 @@ class RunStore:
                 if not info.settings[leading]:
                     info.settings |= {name: source.settings.get(name) for name in names}
             info.asked_at = source.answered_at
+            info.available_counts = _failing_kinds(self._replayed) | info.available_counts
             if source.shard is not None:
                 # Scored again, a shard is still only part of a run.
                 info.shard = source.shard
@@ -167,6 +171,15 @@ class RunStore:
         if result.kind != "sample":
             return result.id
         return f"{self._file_id_by_suite.get(result.labels.get('suite', ''))}::{name_of(result)}"
+
+
+def _failing_kinds(run: StoredRun) -> dict[str, int]:
+    """A replay leaves out renders and packs. Where one failed, it is only a part of the run."""
+    if run.info.suites and sum(run.info.totals.get(name, 0) for name in ("fail", "error")):
+        others = [row for row in rows_of(run.results()) if row.kind != "sample"]
+        failing = {row.kind for row in others if row.fails_its_test(strict_review=False)}
+        return dict(Counter(f"{row.kind}s" for row in others if row.kind in failing))
+    return {}
 
 
 def _suite_record(suite: Suite, run_folder: Path) -> SuiteRecord:

@@ -46,7 +46,7 @@ def _with_tools_in_prompt(conversation: Conversation) -> Conversation:
 def _adapted_turns(turn: Turn, dialect: Dialect) -> Iterator[Turn]:
     if isinstance(turn, UserTurn) or not turn.calls:
         yield turn
-    elif dialect.needs_signatures:
+    elif not dialect.needs_calls_in_text:
         yield _signed(turn)
     elif dialect.takes_tool_turns:
         yield replace(turn, text=_with_calls_written(turn))

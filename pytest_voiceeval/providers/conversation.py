@@ -117,7 +117,7 @@ class Reply:
             for seconds in (timing.first_token_s, timing.first_audio_s)
         )
         later = Timing(timing.total_s + spent_s, token_s, audio_s, timing.lag_s)
-        return replace(self, timing=later, retries=tuple(retries))
+        return replace(self, timing=later, retries=(*retries, *self.retries))
 
 
 @dataclass(frozen=True, slots=True)

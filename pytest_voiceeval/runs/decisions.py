@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import Self
 
 from pytest_voiceeval.errors import UsageError
-from pytest_voiceeval.results import Check, JsonObject, Result, Verdict, unverified
+from pytest_voiceeval.results import Check, Json, JsonObject, Result, Verdict, unverified
 from pytest_voiceeval.runs import opinion_files
 from pytest_voiceeval.runs.fingerprint import (
     DECISION_CAPTION,
     DECISION_CHECK,
+    SETTLED_KEY,
     fingerprint,
     words_fingerprint,
 )
@@ -160,7 +161,9 @@ class Decisions:
         cause = "rejected by a person" if is_rejected else ""
         checks = [_settled(check, verdict) for check in result.checks]
         checks.append(Check(DECISION_CHECK, verdict, said, standing[0].decision, cause))
-        return replace(result, checks=tuple(checks))
+        reviews: list[Json] = [c.to_dict() for c in result.checks if c.verdict is Verdict.REVIEW]
+        evidence = result.evidence | {SETTLED_KEY: reviews}
+        return replace(result, checks=tuple(checks), evidence=evidence)
 
     def _with_lapse_noted(self, result: Result) -> Result:
         suite = result.labels.get("suite", "")

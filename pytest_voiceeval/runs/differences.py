@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from pytest_voiceeval.results import Verdict
 from pytest_voiceeval.runs.selectors import listed
 from pytest_voiceeval.runs.store import RunInfo, StoredRun
-from pytest_voiceeval.runs.tally import Row
-from pytest_voiceeval.text.display import one_line
+from pytest_voiceeval.runs.tally import Row, rows_of
+from pytest_voiceeval.text.display import counted, one_line
 from pytest_voiceeval.text.json_values import quoted
 
 VERDICT_SETTINGS = (
@@ -50,13 +49,13 @@ def replay_changes(source: StoredRun, replay: RunInfo, rows: Sequence[Row]) -> I
     """What, besides the scorers and the labels, can make a replay's verdict another."""
     yield from _changed_settings(source.info, replay, (*VERDICT_SETTINGS, "strict_review"))
     replayed_ids = {row.id for row in rows}
-    ran = {
-        check.name
-        for result in source.results()
-        if result.id in replayed_ids
-        for check in result.checks
-        if check.verdict not in (Verdict.SKIP, Verdict.ERROR)
-    }
+    recorded = rows_of(source.results())
+    ran = {name for row in recorded if row.id in replayed_ids for name in row.check_outcomes()}
+    if left := [row for row in recorded if row.kind != "sample" and row.id not in replayed_ids]:
+        failed_count = sum(row.fails_its_test(strict_review=False) for row in left)
+        subjects = f"{counted(len(left), 'other subject')} ({failed_count:,} failed)"
+        remedy = "Run its renders and personas again."
+        yield f"Warning: a replay leaves out the run's {subjects}. {remedy}"
     if lost := sorted(ran.difference(*(row.check_outcomes() for row in rows))):
         yield f"Warning: the run had checks that this replay lacks: {listed(lost)}."
     if source.info.gates and not replay.gates and not replay.selection:

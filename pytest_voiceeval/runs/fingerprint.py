@@ -12,6 +12,8 @@ from pytest_voiceeval.text.accents import normalised
 
 DECISION_CHECK = "human.decision"
 DECISION_CAPTION = "decision"
+SETTLED_KEY = "settled"
+"""In evidence, the reviews as they were before a decision settled them."""
 
 _LINE_NUMBER = re.compile(r"(?<=[A-Za-z]):\d+\b")
 # Advice on a finding is not the finding.

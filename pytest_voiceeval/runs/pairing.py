@@ -57,13 +57,14 @@ def lost_checks(pairs: Sequence[Pair]) -> Counter[str]:
     lost: Counter[str] = Counter()
     dropped: Counter[str] = Counter()
     still_run = {DECISION_CHECK}
+    shows_only_faults = _checks_that_show_only_faults([pair.before for pair in pairs])
     for before, after in pairs:
         ran, runs = before.check_outcomes(), after.check_outcomes()
         still_run.update(runs)
         # A failure is counted as one, whatever it kept from running.
         if after.verdict not in _GOOD:
             continue
-        for name in ran.keys() - runs.keys():
+        for name in ran.keys() - runs.keys() - shows_only_faults:
             if after.lacks_evidence_for(name):
                 lost[name] += 1
             elif ran[name] and before.verdict in _GOOD:
@@ -72,17 +73,25 @@ def lost_checks(pairs: Sequence[Pair]) -> Counter[str]:
     return lost + Counter({name: n for name, n in dropped.items() if name not in still_run})
 
 
+def _checks_that_show_only_faults(rows: Sequence[Row]) -> set[str]:
+    """Such as `reply.cut`, on a server where only a cut can be seen. Its skip is the good news."""
+    marks = {mark for row in rows for mark in row.marks}
+    unread = {m.name for m in marks if m.verdict is Verdict.SKIP and m.lacks_evidence}
+    return unread - {mark.name for mark in marks if mark.verdict is Verdict.PASS}
+
+
 def coverage_obstacles(
     base: Sequence[Row], new: Sequence[Row], pairs: Sequence[Pair], new_is_partial: bool
 ) -> Iterator[str]:
-    for kind, suite in sorted({(row.kind, row.suite) for row in new}):
-        paired = [pair for pair in pairs if (pair.after.kind, pair.after.suite) == (kind, suite)]
-        if not paired:
+    """Where samples are compared, renders or packs that only one run has are no obstacle."""
+    paired_kinds = {pair.after.kind for pair in pairs}
+    for kind, noun in NOUN_BY_KIND.items() if pairs else ():
+        if kind not in paired_kinds and "sample" in paired_kinds:
             continue
-        shared_count = len({pair.after.plain_id for pair in paired})
-        base_count = _subject_count(base, kind, paired[0].before.suite)
-        new_count = _subject_count(new, kind, suite)
-        shared = f"the runs share only {counted(shared_count, NOUN_BY_KIND.get(kind, 'subject'))}"
+        paired = [pair for pair in pairs if pair.after.kind == kind]
+        shared_count = _subject_count([pair.after for pair in paired], kind)
+        base_count, new_count = _subject_count(base, kind), _subject_count(new, kind)
+        shared = f"the runs share only {counted(shared_count, noun)}"
         if shared_count < base_count * (1 if new_is_partial else _LEAST_SHARE_OF_BASE):
             yield f"{shared} of the base run's {base_count:,}"
         elif shared_count < new_count * _LEAST_SHARE_OF_NEW:
@@ -92,8 +101,8 @@ def coverage_obstacles(
             yield f"{unchecked_count:,} of {counted(len(paired), 'result')} lack evidence"
 
 
-def _subject_count(rows: Sequence[Row], kind: str, suite: str) -> int:
-    return len({row.plain_id for row in rows if (row.kind, row.suite) == (kind, suite)})
+def _subject_count(rows: Sequence[Row], kind: str) -> int:
+    return len({(row.suite, row.plain_id) for row in rows if row.kind == kind})
 
 
 def run_obstacles(info: RunInfo, rows: Sequence[Row]) -> Iterator[str]:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import replace
+from typing import Any
 
 from pytest_voiceeval.errors import AudioError, RequestError
 from pytest_voiceeval.providers.judge.answer import EVIDENCE_KEY
 from pytest_voiceeval.results import Check, Result, ResultKey
+from pytest_voiceeval.runs.fingerprint import SETTLED_KEY
 from pytest_voiceeval.runs.store import StoredRun
 from pytest_voiceeval.suite.attempt import Attempt
 from pytest_voiceeval.suite.examining import (
@@ -75,7 +77,11 @@ def _short_results(run: StoredRun, kept_families: Collection[str]) -> dict[Resul
     def kept_checks(result: Result) -> tuple[Check, ...]:
         if "rounds" not in result.evidence:
             return result.checks[:1]  # It says why the sample has no response.
-        return tuple(c for c in result.checks if c.name.partition(".")[0] in kept_families)
+        # Decisions are applied afresh, since they may have changed.
+        evidence: dict[str, Any] = result.evidence
+        unsettled = {one["name"]: Check.from_dict(one) for one in evidence.get(SETTLED_KEY, ())}
+        kept = (check for check in result.checks if check.name.partition(".")[0] in kept_families)
+        return tuple(unsettled.get(check.name, check) for check in kept)
 
     return {
         result.key: replace(

@@ -72,6 +72,14 @@ class Resumption:
         samples = (result for result in self.results() if result.kind == "sample")
         return [result for result in samples if result.verdict is not Verdict.ERROR]
 
+    def timed_out_samples(self) -> Iterator[tuple[Result, float]]:
+        """Each with the seconds that it waited, which asking again must not erase."""
+        timeout_s = self._info and self._info.settings.get("request_timeout_s")
+        for result in self.results():
+            causes = {check.cause for check in result.checks if check.name == "sample.request"}
+            if "timed out" in causes and isinstance(timeout_s, int | float):
+                yield result, timeout_s
+
     @property
     def has_other_scorers(self) -> bool:
         return self._info is not None and self._info.scorer_versions != SCORER_VERSIONS

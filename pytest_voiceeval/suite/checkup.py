@@ -173,6 +173,8 @@ def _adaptations(profile: ServerProfile) -> Iterator[Finding]:
     if not dialect.takes_system:
         moved = "so the prompt will open the first user turn"
         yield Finding("system", "no", f"it {profile.objection_to('system')} the message, {moved}")
+    elif "system" in profile.ignored:
+        yield Finding("system", "no", "it ignores instructions, so its own prompt will be tested")
     if dialect.detects_turns:
         yield Finding("turns", "", "it detects them itself, so audio will be sent in real time")
     elif dialect.protocol != "chat":

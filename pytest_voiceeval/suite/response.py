@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -51,6 +51,10 @@ class Response:
     @property
     def input_transcript(self) -> str | None:
         return self.moves[0].reply.input_transcript
+
+    def after(self, retries: Sequence[Retry]) -> Response:
+        first, *later = self.moves
+        return replace(self, moves=(replace(first, reply=first.reply.after(retries)), *later))
 
     def timing(self) -> Timing:
         """As the visitor would wait: through every round, with tools that take no time."""

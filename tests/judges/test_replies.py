@@ -183,3 +183,13 @@ def test_an_unknown_judge_stops_the_run_at_once(project, server, judge_server, r
     run.stdout.fnmatch_lines(["*the judge *reader cannot be used: *reader*"])
     assert run.ret == 1
     assert len(server.requests) <= 4
+
+
+def test_a_replay_keeps_the_judges_findings_and_its_gate_without_asking(project, judge_server):
+    project.write_suite(talk("one"), talk("two"))
+    judge_server.answer = lambda asked: Text("not JSON")
+    assert project.run(*judge_server.options, "--judge-gate", "--run-name", "a").ret == 1
+    request_count = len(judge_server.requests)
+    assert project.pytest("--replay=a", "--run-name", "b").ret == 1
+    assert project.checks("b") == project.checks("a")
+    assert len(judge_server.requests) == request_count

@@ -323,3 +323,60 @@ def test_one_failure_under_three_gates_is_brief(project, server):
     run = project.run(*gates)
     assert len(run.outlines) <= 50
     run.assert_outcomes(passed=9, failed=4)
+
+
+def test_a_run_of_other_subjects_does_not_stand_for_one_with_samples(project, server):
+    def report():
+        voiceeval(project, "report")
+        return json.loads((project.path / "report/report.json").read_text())
+
+    project.write_suite(*many(6))
+    bundled(project, "renders")
+    project.run("renders", "--run-name", "first")
+    assert project.pytest("renders", "--baseline", "first", "--run-name", "renders").ret == 1
+    assert report()["run"] == "first"
+    project.run("renders", "--run-name", "second")
+    assert report()["runs"][-1]["baseline"] == "first"
+
+
+def test_a_replay_names_the_failed_renders_that_it_leaves_out(project):
+    project.write_suite(talk("one"))
+    (project.path / "renders").mkdir()
+    (project.path / "renders/bad.wav").write_bytes(b"not audio")
+    project.run("renders", "--run-name", "asked")
+    project.pytest("--replay=asked").stdout.fnmatch_lines(["*leaves out*(1 failed)*"])
+    voiceeval(project, "report").stdout.fnmatch_lines(["asked fails*"])
+
+
+def test_resuming_keeps_the_wait_of_a_sample_that_timed_out(project, server):
+    project.write_suite(talk("one"))
+    server.script["one"] = [whole({"content": "Bonjour."}), server.default]
+    server.script["one"][0].delay_s = 5
+    options = ["--request-timeout=2", "--retries=0", "--gate=p95 total <= 1500ms", "--run-name=a"]
+    project.run(*options)
+    run = project.run(*options, "--resume")
+    assert (run.ret, project.outcomes()["one"]) == (1, "pass")
+
+
+TARGET = "def pytest_voiceeval_target():\n    return lambda request: 'Hello, please take a seat.'\n"
+
+
+@pytest.mark.parametrize(
+    ("conftest", "suite"),
+    [
+        ("tests/conftest.py", ["--suite", "evals/suites/desk"]),
+        ("evals/conftest.py", ["--suite", "evals/suites/desk"]),
+        ("evals/conftest.py", ["--suite=evals/suites/desk"]),
+    ],
+)
+def test_hooks_load_for_either_spelling_and_for_the_rerun(project, conftest, suite):
+    project.write_suite(talk("one"), folder="evals/suites/desk")
+    (project.path / conftest).parent.mkdir(exist_ok=True)
+    (project.path / conftest).write_text(TARGET)
+    rerun(project, project.pytest(*suite)).assert_outcomes(failed=1)
+
+
+def test_a_path_in_addopts_does_not_keep_the_conftest_from_loading(project, tmp_path_factory):
+    project.pytester.makeconftest(TARGET)
+    project.pytester.makeini(f"[pytest]\naddopts = --runs-dir {tmp_path_factory.mktemp('runs')}")
+    project.pytest("--suite", "front_desk", "-k", "fr-d001_1").assert_outcomes(failed=1)

@@ -66,6 +66,7 @@ def test_the_fork_passes_whole_with_and_without_its_markers(desk, options):
         (chat.Gemini, [], ["*placeholder thought signature*"]),
         (chat.VllmOmni, [], ["*does not say when it cuts*"]),
         (without("history"), [], ["*ignores assistant turns*"]),
+        (without("results"), [], ["*earlier calls*as text*"]),
         (without("system"), [], ["*ignores the system message*"]),
         (without("tools", "calls", "results"), [], ["*ignores `tools`*", "*earlier calls*"]),
     ],
@@ -227,3 +228,16 @@ def test_the_doctor_reports_each_finding(server_class, lines, capsys):
     finally:
         server.stop()
     pytest.LineMatcher(capsys.readouterr().out.splitlines()).fnmatch_lines(lines)
+
+
+def test_mending_a_cut_is_no_lost_check_where_only_cuts_can_be_seen(desk):
+    options = ["-k", "family_refusal", "--body", "max_tokens=200"]
+    project = desk(chat.LiquidFork, "--collect-only")
+    right, asked = project.server.model, ["--suite", "front_desk", "--url", project.server.url]
+    rambling = iter([spoken("I can't say that. " * 60)])
+    project.server.model = lambda prompt: (
+        right(prompt) if "connection test" in prompt else next(rambling, None) or right(prompt)
+    )
+    project.pytest(*asked, *options, "--run-name", "cut")
+    assert verdicts_of(project, "reply.cut")["review"] == 1
+    assert project.pytest(*asked, *options, "--baseline", "cut").ret == 0

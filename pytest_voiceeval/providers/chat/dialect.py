@@ -87,6 +87,8 @@ class ServerProfile:
                 f"The server {self.objection_to('system')} the system message, so the system "
                 "prompt opened the first user turn."
             )
+        elif "system" in self.ignored:
+            notes.append("Warning: the server ignores instructions, so its own prompt was tested.")
         if dialect.needs_signatures:
             notes.append("Recorded calls were sent with Google's placeholder thought signature.")
         if dialect.detects_turns:

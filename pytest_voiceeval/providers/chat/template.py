@@ -62,8 +62,10 @@ def with_what_is_ignored(
         reaches["tools"] = template.passes_tools()
     # A template that lists tools also writes their calls.
     lists_tools = dialect.takes_tools and reaches.get("tools") is not False
-    if not lists_tools and dialect.takes_assistant_turns and dialect.takes_tool_turns:
-        reaches["calls"], reaches["results"] = template.passes("calls"), template.passes("results")
+    if dialect.takes_assistant_turns and dialect.takes_tool_turns:
+        reaches["results"] = template.passes("results")
+        if not lists_tools:
+            reaches["calls"] = template.passes("calls")
     profile = profile.knowing(reaches)
     dialect = _making_up_for(profile.ignored, dialect)
     return replace(profile, dialect=replace(dialect, counts_tokens=template.counts_tokens))

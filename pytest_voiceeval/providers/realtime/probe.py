@@ -100,7 +100,8 @@ class Probe:
         dialect, extra_body = profile.dialect, self._needs.extra_body
         ask = partial(self._try_asking, dialect)
         counts = TokenCounts(ask, extra_body)
-        reaches: dict[Part, bool | None] = {"history": counts.reaches_model("history")}
+        parts: tuple[Part, ...] = ("system", "history")
+        reaches = {part: counts.reaches_model(part) for part in parts}
         if self._needs.tools_in == "auto":
             reaches["tools"] = counts.reaches_model("tools")
         if reaches.get("tools") is False:

@@ -7,6 +7,7 @@ import io
 import json
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from pytest_voiceeval.errors import InputError
@@ -18,6 +19,7 @@ from pytest_voiceeval.text.json_values import parse_json
 from pytest_voiceeval.text.yaml_documents import Fields, parse_yaml
 
 _MANIFEST_NAME = re.compile(r"(?:renders|manifest)(?: ?\(\d+\))?\.(\w+?)(?:\.txt)?", re.IGNORECASE)
+_OFTEN_UNRELATED = ("manifest.json", "manifest.jsonl", "manifest.txt", "renders.txt")
 _SPREADSHEETS = ("xlsx", "xls", "ods", "numbers")
 
 _DELIMITERS = ",;\t|"
@@ -40,6 +42,9 @@ def read_sidecar(path: Path) -> Row | InputError:
 
 def is_manifest(path: Path) -> bool:
     """Also under the names that people and their editors give one."""
+    if path.name.lower() in _OFTEN_UNRELATED:
+        with suppress(InputError):
+            return "audio" in read_limited(path).lower()
     return _format_of(path) in (*_reader_by_format(), *_SPREADSHEETS)
 
 

@@ -12,11 +12,16 @@ from typing import NamedTuple
 from pytest_voiceeval.errors import UsageError
 from pytest_voiceeval.report.release.latency import Plot, latency_plots
 from pytest_voiceeval.report.release.people import People
-from pytest_voiceeval.report.release.run_view import RunView, choose_baselines, note_selections
+from pytest_voiceeval.report.release.run_view import (
+    RunView,
+    choose_baselines,
+    headline_of,
+    note_selections,
+)
 from pytest_voiceeval.runs.statistics import Rate
 from pytest_voiceeval.runs.store import StoredRun
 from pytest_voiceeval.runs.tally import family_rank
-from pytest_voiceeval.text.display import one_line, shown_path
+from pytest_voiceeval.text.display import counted, one_line, shown_path
 
 _MOST_NAME_CHARS = 80
 
@@ -36,6 +41,15 @@ class Report:
     views: list[RunView]
     people: People
     plots: list[Plot]
+    passed_over_count: int
+    """Runs that are later than the one that the verdict is on, and cover only a part of it."""
+
+    @property
+    def passed_over_note(self) -> str:
+        if not self.passed_over_count:
+            return ""
+        later = counted(self.passed_over_count, "later run")
+        return f"The verdict is on {self.latest.name}, since {later} left subjects out."
 
     @property
     def latest(self) -> RunView:
@@ -67,11 +81,10 @@ def build_report(runs: Sequence[tuple[Path, StoredRun]], baseline: Path | None =
     note_selections(views)
     named = next((view for view in views if view.path == baseline), None)
     choose_baselines(views, named)
-    # The verdict is on the last, and a run that was made to debug one sample is no verdict.
-    if whole := [view for view in views if not view.selection and view is not named]:
-        views.remove(whole[-1])
-        views.append(whole[-1])
-    return Report(views, People(views), latency_plots(views))
+    headline = headline_of(views, named)
+    passed_over = [view for view in views[views.index(headline) + 1 :] if view is not named]
+    views = [*(view for view in views if view is not headline), headline]
+    return Report(views, People(views), latency_plots(views), len(passed_over))
 
 
 @contextmanager

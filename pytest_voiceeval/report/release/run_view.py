@@ -35,6 +35,8 @@ from pytest_voiceeval.runs.tally import (
     pass_rate,
 )
 
+_NEARLY_ALL = 0.9
+
 
 class KindRate(NamedTuple):
     noun: str
@@ -183,6 +185,19 @@ def note_selections(views: Sequence[RunView]) -> None:
             view.selection = f"{len(ids):,} of {most_count:,} samples"
 
 
+def headline_of(views: Sequence[RunView], baseline: RunView | None) -> RunView:
+    """The last run, unless it was made to debug a part of an earlier one."""
+    whole = [view for view in views if not view.selection and view is not baseline]
+    if not whole:
+        return views[-1]
+    with_samples = [view for view in whole if view.info.suites]
+    if with_samples:
+        ids = {row.id for row in with_samples[-1].rows}
+        later = whole[whole.index(with_samples[-1]) + 1 :]
+        whole = [with_samples[-1], *(v for v in later if not {r.id for r in v.rows} <= ids)]
+    return whole[-1]
+
+
 def _suite_hashes(view: RunView) -> set[str]:
     return {suite.hash for suite in view.info.suites}
 
@@ -192,15 +207,20 @@ def _sample_ids(view: RunView) -> set[tuple[str, str]]:
 
 
 def choose_baselines(views: Sequence[RunView], baseline: RunView | None) -> None:
-    """Unless one is named: that of the run's gate, else the last sound run that overlaps it."""
+    """Unless one is named: that of the run's gate, else the last sound run that covers it best."""
     ids = [{row.id for row in view.rows} for view in views]
     for index, view in enumerate(views):
         name = _gate_baseline_name(view)
         gated = [other for other in views if other.path.name == name and other is not view]
-        earlier = [views[at] for at in range(index) if ids[at] & ids[index] and views[at].is_sound]
-        earlier = [other for other in earlier if not share_answers(other.info, view.info)]
-        whole = [other for other in earlier if not other.selection]
-        earlier = whole or (earlier if view.selection else [])
+        shared_counts = {
+            other: len(ids[at] & ids[index])
+            for at, other in enumerate(views[:index])
+            if other.is_sound and not share_answers(other.info, view.info)
+            if view.selection or not other.selection
+        }
+        least_count = max(1, _NEARLY_ALL * max(shared_counts.values(), default=0))
+        earlier = [other for other, count in shared_counts.items() if count >= least_count]
+        earlier = [other for other in earlier if not other.selection] or earlier
         if baseline is not view:
             view.baseline = baseline or next(reversed(gated or earlier), None)
 
