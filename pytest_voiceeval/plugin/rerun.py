@@ -29,16 +29,8 @@ _SERVER_BY_KIND = {
 _SETTINGS_BY_KIND = {
     "sample": (
         *("model", "input", "tools-in", "body", "ca-file", "request-timeout", "retries"),
-        *(
-            "require-audio",
-            "asr",
-            "tts",
-            "persona",
-            "persona-affect",
-            "judge",
-            "judge-gate",
-            "rubrics",
-        ),
+        *("require-audio", "asr", "tts", "persona", "persona-affect"),
+        *("judge", "judge-gate", "rubrics"),
     ),
     "render": ("asr", "emotion-model"),
     "persona": ("min-score", "semantic", "judge", "judge-gate", "rubrics"),

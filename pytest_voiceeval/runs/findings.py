@@ -123,9 +123,8 @@ def _rate(rule: RateRule, rows: Sequence[Row], skipped_count: int) -> tuple[str,
         return f"pass^{repeated.repeat_count}", repeated.pass_every_time
     outcomes = [(row.dialogue, row.counts(rule.or_review)) for row in rows]
     outcomes += [(f"skipped {number}", False) for number in range(skipped_count)]
-    return "the rate with borderline reviews" if rule.or_review else "the pass rate", rate_of(
-        outcomes
-    )
+    title = "the rate with borderline reviews" if rule.or_review else "the pass rate"
+    return title, rate_of(outcomes)
 
 
 def _check_outcomes(checks: Term, rows: Sequence[Row], or_review: bool) -> list[tuple[str, bool]]:

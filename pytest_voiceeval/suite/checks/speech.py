@@ -58,14 +58,8 @@ def check_heard(sample: Sample, response: Response) -> list[Check]:
     if response.heard is None:
         return []
     if not has_words(words):
-        return [
-            Check(
-                name,
-                Verdict.SKIP,
-                "there is no text to compare the speech with",
-                lacks_evidence=True,
-            )
-        ]
+        detail = "there is no text to compare the speech with"
+        return [Check(name, Verdict.SKIP, detail, lacks_evidence=True)]
     comparison = compare_words(words, response.heard, sample.expected.language)
     error_rate, faults = round(comparison.word_error_rate, 3), comparison.faults()
     verdict = worst(fault.verdict for fault in faults)
@@ -87,13 +81,8 @@ def _check_duration(inspection: Inspection, words: str) -> Check:
     name, spoken_s = "audio.duration", round(inspection.spoken_span_s, 2)
     letter_count, digit_count = sum(map(str.isalpha, words)), sum(map(str.isdigit, words))
     if not letter_count + digit_count:
-        return Check(
-            name,
-            Verdict.SKIP,
-            "there is no text to measure it against",
-            spoken_s,
-            lacks_evidence=True,
-        )
+        detail = "there is no text to measure it against"
+        return Check(name, Verdict.SKIP, detail, spoken_s, lacks_evidence=True)
     shortest_s = (letter_count + digit_count) / _FASTEST_LETTERS_PER_S
     most_letters = letter_count + _LETTERS_PER_DIGIT * digit_count
     longest_s = _LONGEST_ONE_WORD_S + most_letters / _SLOWEST_LETTERS_PER_S
