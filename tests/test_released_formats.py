@@ -1,4 +1,4 @@
-"""A suite, a run, decisions and ratings, as commit 9f50303 stored them in tests/released."""
+"""What commit 9f50303 stored, and the JSON that its commands gave, as kept in tests/released."""
 
 import json
 import shutil
@@ -8,6 +8,7 @@ import pytest
 
 from pytest_voiceeval.cli import main
 from tests.chat_server import Say, voice
+from tests.conftest import REPOSITORY
 from tests.project import LEA
 
 RECORDED = {"booked": "pass", "wrong": "fail", "accepted": "review", "rejected": "review"}
@@ -52,3 +53,39 @@ def test_it_is_resumed_and_its_results_stand(released, server):
     run.stdout.fnmatch_lines(["Warning: another release scored those*"])
     assert server.asked_ids() == [json.loads(lost)["id"]]
     assert results.read_text().startswith("".join(kept))
+
+
+def typed_keys(value, place=""):
+    """Each key's path with the type of its value. A null, or an empty list, may hold anything."""
+    if isinstance(value, dict):
+        inner = (typed_keys(item, f"{place}.{key}") for key, item in value.items())
+    elif isinstance(value, list):
+        inner = (typed_keys(item, f"{place}[]") for item in value)
+    else:
+        inner = ()
+    kind = "number" if type(value) in (int, float) else type(value).__name__
+    return {place, *([] if value is None else [f"{place}: {kind}"])}.union(*inner)
+
+
+ARGUMENTS_BY_COMMAND = {
+    "analyze": [
+        f"--audio={REPOSITORY}/renders/breathe.flac",
+        f"--render-plan={REPOSITORY}/renders/breathe.plan.json",
+        "--expected-text=Take a breath.",
+        "--transcript=Take a break.",
+        "--target-label=calm",
+    ],
+    "evaluate": [f"{REPOSITORY}/personas/front-desk", "--pack-content"],
+    "compare": ["runs/R1", "runs/R1", "--json"],
+    "report": [],
+}
+
+
+@pytest.mark.parametrize("command", ARGUMENTS_BY_COMMAND)
+def test_a_commands_json_keeps_every_key_and_its_type(released, capsys, command):
+    main([command, *ARGUMENTS_BY_COMMAND[command]])
+    printed = capsys.readouterr().out
+    now = Path("report/report.json").read_text("utf-8") if command == "report" else printed
+    before = typed_keys(json.loads(Path("printed", f"{command}.json").read_text("utf-8")))
+    assert len(before) > 50
+    assert before - typed_keys(json.loads(now)) == set()

@@ -39,8 +39,9 @@ def assert_meets_targets(lines):
         assert sum(hits) / len(hits) >= target, kind
 
 
-def test_our_labelled_lines():
-    assert_meets_targets(list(our_lines("*.tsv")))
+@pytest.mark.parametrize("pattern", ["tuning-*.tsv", "held-out.tsv"])
+def test_our_labelled_lines(pattern):
+    assert_meets_targets(list(our_lines(pattern)))
 
 
 def test_the_reference_lines(reference_data):
