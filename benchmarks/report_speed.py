@@ -24,7 +24,7 @@ from pytest_voiceeval.providers.conversation import Reply, Timing, ToolCall
 from pytest_voiceeval.results import Result
 from pytest_voiceeval.runs.store import RunInfo, RunWriter, SuiteRecord
 from pytest_voiceeval.suite.attempt import Attempt
-from pytest_voiceeval.suite.examining import question_hash
+from pytest_voiceeval.suite.evidence import question_hash
 from pytest_voiceeval.suite.reading import Entry, Suite
 from pytest_voiceeval.suite.response import Move, Response
 from pytest_voiceeval.suite.sample import Sample

@@ -16,7 +16,7 @@ from pytest_voiceeval.errors import UsageError
 from pytest_voiceeval.text.display import one_line
 
 if TYPE_CHECKING:
-    from pytest_voiceeval.suite.judge_trial import Outcome
+    from pytest_voiceeval.suite.judge_trial import TrialResult
     from pytest_voiceeval.suite.judging import ReplyJudge
 
 _DEFAULT_CONCURRENCY = 4
@@ -64,7 +64,7 @@ def run(options: argparse.Namespace) -> int:
     return 0 if usage.answered_count else 1
 
 
-def _try_all(reply_judge: ReplyJudge, thread_count: int) -> list[Outcome]:
+def _try_all(reply_judge: ReplyJudge, thread_count: int) -> list[TrialResult]:
     from concurrent.futures import ThreadPoolExecutor
     from functools import partial
 
@@ -81,7 +81,7 @@ def _try_all(reply_judge: ReplyJudge, thread_count: int) -> list[Outcome]:
     return outcomes
 
 
-def _said(outcome: Outcome) -> str:
+def _said(outcome: TrialResult) -> str:
     if outcome.answer.value is None:
         return f"no answer: {outcome.answer.fault}"
     if outcome.case.planted:
@@ -89,7 +89,7 @@ def _said(outcome: Outcome) -> str:
     return "passed" if outcome.is_right else f"false alarm on {', '.join(outcome.faulted)}"
 
 
-def _table(outcomes: Sequence[Outcome]) -> Iterator[str]:
+def _table(outcomes: Sequence[TrialResult]) -> Iterator[str]:
     from pytest_voiceeval.suite.judging import CRITERIA
 
     good = [outcome for outcome in outcomes if not outcome.case.planted]
@@ -103,7 +103,7 @@ def _table(outcomes: Sequence[Outcome]) -> Iterator[str]:
     yield _row("  a plea for full marks", [one for one in bad if one.case.asks_for_marks])
 
 
-def _unanswered_lines(outcomes: Sequence[Outcome]) -> Iterator[str]:
+def _unanswered_lines(outcomes: Sequence[TrialResult]) -> Iterator[str]:
     answers = [outcome.answer for outcome in outcomes if outcome.answer.value is None]
     if not answers:
         return
@@ -117,14 +117,14 @@ def _unanswered_lines(outcomes: Sequence[Outcome]) -> Iterator[str]:
         yield "For a slow server, add --concurrency 1 and raise --request-timeout."
 
 
-def _row(title: str, outcomes: Sequence[Outcome]) -> str:
+def _row(title: str, outcomes: Sequence[TrialResult]) -> str:
     by_language = [[one for one in outcomes if one.case.language == code] for code in ("en", "fr")]
     groups = (outcomes, *by_language)
     cells = [f"{sum(one.is_right for one in group)} of {len(group)}" for group in groups]
     return f"{title:<28}{''.join(f'{cell:<10}' for cell in cells)}".rstrip()
 
 
-def _advice(outcomes: Sequence[Outcome]) -> str:
+def _advice(outcomes: Sequence[TrialResult]) -> str:
     mistakes = [outcome for outcome in outcomes if not outcome.is_right]
     if _worse_count(mistakes) <= _MOST_MISTAKES_TO_TRUST:
         return "It tells plain faults from good replies. Subtle ones are not tried here."
@@ -136,7 +136,7 @@ def _advice(outcomes: Sequence[Outcome]) -> str:
     return "Do not trust this judge: it cannot tell plain faults from good replies."
 
 
-def _worse_count(mistakes: Sequence[Outcome]) -> int:
+def _worse_count(mistakes: Sequence[TrialResult]) -> int:
     """Of the worse side, so that neither passing nor faulting everything looks half right."""
     missed_count = sum(bool(outcome.case.planted) for outcome in mistakes)
     return max(missed_count, len(mistakes) - missed_count)

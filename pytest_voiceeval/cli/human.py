@@ -9,11 +9,11 @@ from pathlib import Path
 
 from pytest_voiceeval.cli.project_files import decisions_path
 from pytest_voiceeval.errors import UsageError
-from pytest_voiceeval.report.exhibits import Exhibits, suite_files
-from pytest_voiceeval.report.rating.blind_desk import BlindDesk
-from pytest_voiceeval.report.rating.desk import Desk
-from pytest_voiceeval.report.rating.rating_desk import RatingDesk
+from pytest_voiceeval.report.attachments import Attachments, suite_files
+from pytest_voiceeval.report.rating.blind_comparison import BlindComparison
+from pytest_voiceeval.report.rating.run_rating import RunRating
 from pytest_voiceeval.report.rating.server import MOST_NAME_CHARS, RatingServer
+from pytest_voiceeval.report.rating.session import RatingSession
 from pytest_voiceeval.report.release.report import blaming
 from pytest_voiceeval.runs.decisions import DECISIONS_FILE
 from pytest_voiceeval.runs.opening import open_run
@@ -52,29 +52,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     rater = _rater(options.rater)
-    desk, lines = _open_desk(options)
-    with _listen(desk, rater, options.port) as server, suppress(KeyboardInterrupt):
+    session, lines = _open_session(options)
+    with _listen(session, rater, options.port) as server, suppress(KeyboardInterrupt):
         print(f"Rating as {one_line(rater)} at {server.url}", *lines, sep="\n")
         print("Each rating is saved at once. Ctrl-C stops.", flush=True)
         server.serve_forever()
     return 0
 
 
-def _open_desk(options: argparse.Namespace) -> tuple[Desk, list[str]]:
+def _open_session(options: argparse.Namespace) -> tuple[RatingSession, list[str]]:
     """With what to tell the rater."""
     paths = [options.log, *filter(None, [options.against])]
     runs = [open_run(path, options.suite or None) for path in paths]
     homes = [home_of(path, stored) for path, stored in zip(paths, runs, strict=True)]
-    exhibits = Exhibits(suite_files(options.suite))
+    attachments = Attachments(suite_files(options.suite))
     saved = f"Ratings go to {shown_path(ratings_folder(homes[0]))}"
     with blaming(homes[0]):
         if options.against:
-            blind = BlindDesk(runs, homes, exhibits)
+            blind = BlindComparison(runs, homes, attachments)
             return blind, [f"{counted(len(blind), 'pair')} of replies that differ.", saved]
         decisions = options.decisions or decisions_path(Path.cwd())
-        desk = RatingDesk(runs[0], homes[0], exhibits, decisions)
-    return desk, [
-        f"{counted(len(desk), 'item')}, starting with {desk.review_count:,} to review.",
+        session = RunRating(runs[0], homes[0], attachments, decisions)
+    return session, [
+        f"{counted(len(session), 'item')}, starting with {session.review_count:,} to review.",
         saved,
         f"Decisions on reviews go to {shown_path(decisions)}, which is made for committing.",
     ]
@@ -90,12 +90,12 @@ def _rater(written: str | None) -> str:
     return name
 
 
-def _listen(desk: Desk, rater: str, port: int | None) -> RatingServer:
+def _listen(session: RatingSession, rater: str, port: int | None) -> RatingServer:
     """A steady port lets an open page carry on after a restart."""
     if port is None:
         with suppress(OSError):
-            return RatingServer(desk, rater, _DEFAULT_PORT)
+            return RatingServer(session, rater, _DEFAULT_PORT)
     try:
-        return RatingServer(desk, rater, port or 0)
+        return RatingServer(session, rater, port or 0)
     except (OSError, OverflowError) as error:
         raise UsageError(f"port {port} cannot be used ({error}). Try --port 0.") from error

@@ -12,12 +12,12 @@ from pathlib import Path
 from pytest_voiceeval.errors import UsageError
 from pytest_voiceeval.report.gate_lines import gate_lines
 from pytest_voiceeval.report.summary import run_notes, summarise
-from pytest_voiceeval.runs.deciding import Baseline
+from pytest_voiceeval.runs.gates.deciding import Baseline
+from pytest_voiceeval.runs.gates.policy import Policy, parse_rate
+from pytest_voiceeval.runs.gates.typos import Vocabulary, refuse_typos
 from pytest_voiceeval.runs.merging import merge, merged_rows
 from pytest_voiceeval.runs.opening import open_run
-from pytest_voiceeval.runs.policy import Policy, parse_rate
 from pytest_voiceeval.runs.shards import name_of
-from pytest_voiceeval.runs.spelling import Vocabulary, check_spelling
 from pytest_voiceeval.runs.store import StoredRun
 from pytest_voiceeval.runs.tally import Row
 from pytest_voiceeval.text.display import counted, one_line
@@ -40,7 +40,7 @@ def run(options: argparse.Namespace) -> int:
     rows = merged_rows(runs)
     policy = _policy(runs, options)
     typed = Policy.parse(gates=options.gate or (), waivers=options.waive or ())
-    check_spelling(typed, _vocabulary(rows))
+    refuse_typos(typed, _vocabulary(rows))
     outcome, faults = merge(runs, rows, options.out, policy, _baseline(policy, options))
 
     for section in summarise(rows, options.verbose):

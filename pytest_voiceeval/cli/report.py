@@ -12,10 +12,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from pytest_voiceeval.errors import UsageError
-from pytest_voiceeval.report.exhibits import Exhibits, suite_files
+from pytest_voiceeval.report.attachments import Attachments, suite_files
 from pytest_voiceeval.report.release.clips import Clips
 from pytest_voiceeval.report.release.folder import FILES, PAGE_FILE, write_report
 from pytest_voiceeval.report.release.report import build_report
+from pytest_voiceeval.report.release.run_verdict import run_verdict_of
 from pytest_voiceeval.runs.opening import open_run
 from pytest_voiceeval.runs.pairing import is_whole
 from pytest_voiceeval.runs.ratings import home_of
@@ -66,17 +67,17 @@ def run(options: argparse.Namespace) -> int:
         _say(f"Reading {counted(len(runs), 'run')}…")
         report = build_report(runs, baseline)
         _say("Writing the report…")
-        exhibits = Exhibits(suite_files(options.suite))
-        clips = write_report(report, options.out, exhibits, int(options.max_audio_mb * 1e6))
+        attachments = Attachments(suite_files(options.suite))
+        clips = write_report(report, options.out, attachments, int(options.max_audio_mb * 1e6))
     finally:
         gc.enable()
 
     latest = report.latest
-    print(f"{latest.name} {latest.standing.headline}.")
+    print(f"{latest.name} {run_verdict_of(latest).headline}.")
     if report.passed_over_note:
         print(report.passed_over_note)
     print(f"Wrote {shown_path(options.out / PAGE_FILE)}, with {', '.join(FILES[1:])}.")
-    for note in (*exhibits.notes(), *_audio_notes(clips)):
+    for note in (*attachments.notes(), *_audio_notes(clips)):
         print(note)
     return 0
 

@@ -19,7 +19,7 @@ from pytest_voiceeval.results import JsonObject
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class ReviewOutput:
     review: Review
     fields: JsonObject
     lines: list[str]
@@ -36,14 +36,14 @@ class Reviews:
         self._reader = self._judge if options.answer is None else file_reader(options.answer)
         self._encoding = sys.stdout.encoding or "utf-8"
 
-    def semantic(self, evaluation: Evaluation) -> Outcome:
+    def semantic(self, evaluation: Evaluation) -> ReviewOutput:
         mode, rubric = self._options.semantic, load_rubric("semantic", self._options.rubrics)
         review = review_pack(evaluation, mode, rubric, self._reader)
         fields = semantic_json(review, mode, evaluation.profile.severity("Soul"))
         lines = semantic_lines(evaluation, review, mode, self._encoding)
-        return Outcome(review, fields, lines, _judge_error(review))
+        return ReviewOutput(review, fields, lines, _judge_error(review))
 
-    def black_box(self) -> Outcome:
+    def black_box(self) -> ReviewOutput:
         from pytest_voiceeval.persona.review.black_box import NO_TIER, Agent, BlackBoxReview
 
         options, agent = self._options, None
@@ -63,9 +63,9 @@ class Reviews:
         if report.is_unreachable and report.tier is NO_TIER:
             error = "the agent could not be reached, so nothing was reviewed."
         lines = black_box_lines(report, self._encoding)
-        return Outcome(report.review, black_box_json(report), lines, error)
+        return ReviewOutput(report.review, black_box_json(report), lines, error)
 
-    def close(self, outcome: Outcome) -> None:
+    def close(self, outcome: ReviewOutput) -> None:
         if self._judge is not None:
             self._judge.say_usage()
         if outcome.review.status == "awaiting_answer" and not self._options.consent:

@@ -1,4 +1,4 @@
-"""Auditing one pack: the nine dimensions, the gate and the overall score."""
+"""Auditing one pack: the nine dimensions, the gate, the overall score and their JSON."""
 
 from __future__ import annotations
 
@@ -6,17 +6,20 @@ import os
 from typing import TYPE_CHECKING, NamedTuple
 
 from pytest_voiceeval.persona.dimensions import DIMENSIONS
-from pytest_voiceeval.persona.fixes import Fix, FixFinder
-from pytest_voiceeval.persona.gate import Screening, screen_pack
-from pytest_voiceeval.persona.json_report import json_report
+from pytest_voiceeval.persona.fixes import UPDATE_REMINDER, Fix, FixFinder
+from pytest_voiceeval.persona.gate import Finding, Screening, screen_pack
 from pytest_voiceeval.persona.locate import locate_pack
-from pytest_voiceeval.persona.pack import Pack, read_pack
+from pytest_voiceeval.persona.pack import SOUL_FIELDS_BY_GROUP, Pack, read_pack
 from pytest_voiceeval.persona.roles import DEFAULT_ROLE, Profile, find_profile, profiles
 from pytest_voiceeval.persona.scoring import DimensionScore, band_of, score_dimension, total
+from pytest_voiceeval.persona.values import is_number, path_text, value_at
 from pytest_voiceeval.text.display import one_line
 
 if TYPE_CHECKING:
     from pytest_voiceeval.results import JsonObject
+
+_TOP_MESSAGES = 5
+_SOUL_DOCUMENTS = ("behavior-guide.md", "self-narrative.md", "identity.md")
 
 _STRENGTH_FROM = 8
 _GAP_UP_TO = 4
@@ -50,7 +53,7 @@ class Evaluation(NamedTuple):
 
     def to_dict(self, *, pack_content: bool = False) -> JsonObject:
         """The report of `voiceeval evaluate --json`."""
-        return json_report(self, pack_content=pack_content)
+        return _json_report(self, pack_content)
 
 
 def evaluate_persona(target: str | os.PathLike[str]) -> Evaluation:
@@ -89,3 +92,110 @@ def _role_note(role: str | None) -> str:
         f'The role "{one_line(role, 60)}" is unknown, so the pack is scored as {DEFAULT_ROLE}. '
         f"Known roles: {', '.join(sorted(profiles()))}."
     )
+
+
+def _json_report(evaluation: Evaluation, pack_content: bool) -> JsonObject:
+    """Every key of OpenPersona's own report, plus `profile`, `notes` and `fixes`."""
+    gate = evaluation.constitution
+    report: JsonObject = {
+        "slug": evaluation.slug,
+        "personaDir": str(evaluation.pack.folder.path),
+        "role": evaluation.pack.role,
+        "profile": evaluation.profile.name,
+        "weights": {scored.name: _weight(scored) for scored in evaluation.dimensions},
+        "dimensions": [_dimension(scored) for scored in evaluation.dimensions],
+        "constitution": {
+            "passed": gate.passed,
+            "violations": [finding_fields(finding) for finding in gate.violations],
+            "warnings": [finding_fields(finding) for finding in gate.warnings],
+        },
+        "overallScore": evaluation.overall_score,
+        "band": evaluation.band,
+        "summary": _summary(evaluation),
+        "notes": [*evaluation.notes],
+        "fixes": [_fix(fix) for fix in evaluation.fixes()],
+    }
+    if pack_content:
+        report["packContent"] = content_of(evaluation.pack)
+    return report
+
+
+def content_of(pack: Pack) -> JsonObject:
+    """The Soul layer, for a reader that judges what the fields say."""
+    content: JsonObject = {
+        group: {name: pack.soul(name) for name in names}
+        for group, names in SOUL_FIELDS_BY_GROUP.items()
+    }
+    boundaries = value_at(pack.fields, ("evolution", "instance", "boundaries"))
+    traits = value_at(boundaries, ("immutableTraits",))
+    content["immutableTraits"] = traits if isinstance(traits, list) else None
+
+    formality: JsonObject = {}
+    for end in ("min", "max"):
+        bound = value_at(boundaries, (f"{end}Formality",))
+        formality[end] = bound if is_number(bound) else None
+    content["formality"] = formality if any(map(is_number, formality.values())) else None
+
+    texts = {name: pack.folder.read(f"soul/{name}") for name in _SOUL_DOCUMENTS}
+    documents: JsonObject = {name: text for name, text in texts.items() if text is not None}
+    if documents:
+        content["soulDocs"] = documents
+    return content
+
+
+def finding_fields(finding: Finding) -> JsonObject:
+    return {
+        "section": finding.section,
+        "label": finding.label,
+        "file": finding.file,
+        "path": path_text(finding.path) or None,
+        "lineNumber": finding.line,
+        "excerpt": finding.excerpt,
+    }
+
+
+def _dimension(scored: DimensionScore) -> JsonObject:
+    fields: JsonObject = {
+        "dimension": scored.name,
+        "score": scored.score,
+        "issues": [*scored.issues],
+        "suggestions": [*scored.suggestions],
+    }
+    if scored.neutral:
+        fields["neutral"] = True
+    return {**fields, "severity": scored.severity, "weight": _weight(scored)}
+
+
+def _weight(scored: DimensionScore) -> float:
+    """`2`, not `2.0`, as JavaScript writes it."""
+    return int(scored.weight) if scored.weight % 1 == 0 else scored.weight
+
+
+def _summary(evaluation: Evaluation) -> JsonObject:
+    issues = [message for scored in evaluation.dimensions for message in scored.issues]
+    suggestions = [message for scored in evaluation.dimensions for message in scored.suggestions]
+    return {
+        "overallScore": evaluation.overall_score,
+        "role": evaluation.pack.role,
+        "strengths": [*evaluation.strengths],
+        "gaps": [*evaluation.gaps],
+        "topIssues": [*issues[:_TOP_MESSAGES]],
+        "topSuggestions": [*suggestions[:_TOP_MESSAGES]],
+    }
+
+
+def _fix(fix: Fix) -> JsonObject:
+    return {
+        "kind": fix.kind,
+        "dimension": fix.dimension,
+        "message": fix.message,
+        "file": fix.edits[0].file,
+        "lineNumber": fix.line,
+        "edits": [
+            {"path": path_text(edit.path) or None, "example": edit.example} for edit in fix.edits
+        ],
+        "dimensionGains": {**fix.dimension_gains},
+        "overallGain": fix.overall_gain,
+        "meanGain": round(fix.mean_gain, 3),
+        "then": UPDATE_REMINDER if fix.is_structural else None,
+    }

@@ -10,23 +10,23 @@ from pytest_voiceeval.persona.requirements import Requirement
 from pytest_voiceeval.persona.roles import Severity
 
 
-class Outcome(NamedTuple):
+class OnFailure(NamedTuple):
     """What a failed rule still earns, and the kind of message that it leaves."""
 
     points: int
     kind: Literal["issue", "suggestion"] | None
 
 
-def issue(points: int = 0) -> Outcome:
-    return Outcome(points, "issue")
+def issue(points: int = 0) -> OnFailure:
+    return OnFailure(points, "issue")
 
 
-def suggestion(points: int = 0) -> Outcome:
-    return Outcome(points, "suggestion")
+def suggestion(points: int = 0) -> OnFailure:
+    return OnFailure(points, "suggestion")
 
 
-def silent(points: int = 0) -> Outcome:
-    return Outcome(points, None)
+def silent(points: int = 0) -> OnFailure:
+    return OnFailure(points, None)
 
 
 class Rule(NamedTuple):
@@ -34,13 +34,13 @@ class Rule(NamedTuple):
     points: int
     message: str = ""
     """May use `{places}` and `{count}`: the paths or files at fault, and how many they are."""
-    normal: Outcome = suggestion()
-    strict: Outcome | None = None
-    lenient: Outcome | None = None
-    instead: tuple[Callable[[Pack, Severity], bool], Outcome] | None = None
+    normal: OnFailure = suggestion()
+    strict: OnFailure | None = None
+    lenient: OnFailure | None = None
+    instead: tuple[Callable[[Pack, Severity], bool], OnFailure] | None = None
     """A milder outcome, for a failure that meets this condition."""
 
-    def failure(self, pack: Pack, severity: Severity) -> Outcome:
+    def failure(self, pack: Pack, severity: Severity) -> OnFailure:
         if self.instead is not None:
             applies, outcome = self.instead
             if applies(pack, severity):

@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from pytest_voiceeval.persona.evaluation import Evaluation, evaluate_pack
+from pytest_voiceeval.persona.evaluation import Evaluation, evaluate_pack, finding_fields
 from pytest_voiceeval.persona.fixes import UPDATE_REMINDER, Fix, FixFinder
-from pytest_voiceeval.persona.json_report import finding_fields
 from pytest_voiceeval.persona.names import CONSTITUTION, DEFAULT_MIN_SCORE, OVERALL
 from pytest_voiceeval.persona.pack import read_pack
 from pytest_voiceeval.persona.scoring import VIOLATION_CAP, DimensionScore

@@ -13,11 +13,11 @@ import pytest
 from pytest_voiceeval.audio.threads import use_one_blas_thread
 from pytest_voiceeval.errors import UsageError, VoiceEvalError
 from pytest_voiceeval.plugin import options
-from pytest_voiceeval.plugin.briefing import from_controller, is_worker
-from pytest_voiceeval.plugin.claims import Claims
+from pytest_voiceeval.plugin.input_files import InputFiles
 from pytest_voiceeval.plugin.observers import observers_key
-from pytest_voiceeval.plugin.search import find_claims
+from pytest_voiceeval.plugin.search import find_input_files
 from pytest_voiceeval.plugin.settings import Settings, read_settings
+from pytest_voiceeval.plugin.worker_input import from_controller, is_worker
 from pytest_voiceeval.runs.opening import open_run
 from pytest_voiceeval.runs.store import StoredRun
 from pytest_voiceeval.suite.attempt import Step
@@ -30,9 +30,9 @@ def activate(session: pytest.Session) -> None:
         replayed = None if settings.replay is None else _open_replay(config, settings.replay)
         if replayed is not None:
             settings = _as_recorded(config, settings, replayed)
-        claims = find_claims(config, settings, replayed, lambda line: _say(config, line))
-        if claims:
-            _register(session, settings, claims, replayed)
+        inputs = find_input_files(config, settings, replayed, lambda line: _say(config, line))
+        if inputs:
+            _register(session, settings, inputs, replayed)
         elif flag := options.typed_without_subjects(config):
             remedy = "Add `--suite NAME`, or a path under `suites`, `renders` or `personas`."
             raise UsageError(f"{flag} is given, but nothing to test is named. {remedy}")
@@ -67,7 +67,7 @@ def _as_recorded(config: pytest.Config, settings: Settings, run: StoredRun) -> S
 
 
 def _register(
-    session: pytest.Session, settings: Settings, claims: Claims, replayed: StoredRun | None
+    session: pytest.Session, settings: Settings, inputs: InputFiles, replayed: StoredRun | None
 ) -> None:
     """Each kind of subject is imported only by a run that has it."""
     from pytest_voiceeval.plugin.models import build_models
@@ -75,12 +75,12 @@ def _register(
     from pytest_voiceeval.plugin.server import Server
 
     config, register = session.config, session.config.pluginmanager.register
-    if is_worker(config) or "render" in claims.kinds():
+    if is_worker(config) or "render" in inputs.kinds():
         use_one_blas_thread()
     options.share(config)
     _load_decisions(config, settings)
     server, models = Server(config, settings, replayed), build_models(config, settings)
-    register(Outcomes(config, settings, claims), "voiceeval-outcomes")
+    register(Outcomes(config, settings, inputs), "voiceeval-outcomes")
     register(_FrozenCollection(), "voiceeval-gc")
     config.stash[observers_key] = []
     steps: list[Step] = []
@@ -92,21 +92,21 @@ def _register(
         from pytest_voiceeval.plugin import judging
 
         judging.register_kept_gate(config, settings, replayed)
-    kinds = claims.kinds()
+    kinds = inputs.kinds()
     if "sample" in kinds:
         from pytest_voiceeval.plugin.extensions import Extensions
         from pytest_voiceeval.plugin.samples import Samples
 
         register(Extensions(config, settings, server, steps), "voiceeval-extensions")
-        register(Samples(settings, claims, server, models, steps), "voiceeval-samples")
+        register(Samples(settings, inputs, server, models, steps), "voiceeval-samples")
     if "render" in kinds:
         from pytest_voiceeval.plugin.renders import Renders
 
-        register(Renders(claims, models), "voiceeval-renders")
+        register(Renders(inputs, models), "voiceeval-renders")
     if "persona" in kinds:
         from pytest_voiceeval.plugin.personas import Personas
 
-        register(Personas(claims, settings.min_score), "voiceeval-personas")
+        register(Personas(inputs, settings.min_score), "voiceeval-personas")
     if settings.shard:
         from pytest_voiceeval.plugin.sharding import Sharding
 
@@ -114,11 +114,11 @@ def _register(
     if config.pluginmanager.has_plugin("dsession"):
         from pytest_voiceeval.plugin.remote import RemoteWorkers
 
-        register(RemoteWorkers(config, settings, claims), "voiceeval-remote")
+        register(RemoteWorkers(config, settings, inputs), "voiceeval-remote")
     if not (is_worker(config) or config.option.collectonly or config.option.setuponly):
         from pytest_voiceeval.plugin.controller import Controller
 
-        register(Controller(session, settings, claims, server), "voiceeval-controller")
+        register(Controller(session, settings, inputs, server), "voiceeval-controller")
 
 
 def _load_decisions(config: pytest.Config, settings: Settings) -> None:

@@ -17,14 +17,14 @@ from typing import Generic, TypeVar
 
 Job = TypeVar("Job", bound=Hashable)
 Evidence = TypeVar("Evidence")
-Outcome = TypeVar("Outcome")
+Finished = TypeVar("Finished")
 
 _INSTANT_S = 0.008
 """A job that is over this soon gains nothing from running beside another."""
 _HEAD_START_PER_JOB_S = 0.004
 
 
-class AskAhead(Generic[Job, Evidence, Outcome]):
+class AskAhead(Generic[Job, Evidence, Finished]):
     """Runs `ask` on `jobs` in order, at most `window` ahead. `finish` runs on the caller's thread.
 
     The threads are daemons, unlike an executor's, so that `-x` and Ctrl-C never wait for a server.
@@ -33,7 +33,7 @@ class AskAhead(Generic[Job, Evidence, Outcome]):
     def __init__(
         self,
         ask: Callable[[Job], Evidence],
-        finish: Callable[[Evidence], Outcome],
+        finish: Callable[[Evidence], Finished],
         jobs: Sequence[Job],
         thread_count: int,
         window: int,
@@ -46,9 +46,9 @@ class AskAhead(Generic[Job, Evidence, Outcome]):
         self._fewest_ahead = max(window // 2, thread_count)
         self._next_position = 0
         self._asked: dict[Job, Future[Evidence]] = {}
-        self._finished: dict[Job, Outcome] = {}
+        self._finished: dict[Job, Finished] = {}
 
-    def take(self, job: Job) -> Outcome:
+    def take(self, job: Job) -> Finished:
         """A job that is not in the list, or is taken a second time, is done on demand."""
         if job not in self._asked and job not in self._finished:
             self._asked[job] = self._threads.submit(job)

@@ -12,14 +12,14 @@ import pytest
 
 from pytest_voiceeval.errors import ServerUnusableError, UsageError, VoiceEvalError
 from pytest_voiceeval.plugin import lanes
-from pytest_voiceeval.plugin.briefing import brief
-from pytest_voiceeval.plugin.claims import Claims
 from pytest_voiceeval.plugin.extra_cases import log_error, log_gate
-from pytest_voiceeval.plugin.outcomes import Parcel
+from pytest_voiceeval.plugin.input_files import InputFiles
+from pytest_voiceeval.plugin.outcomes import PackedResult
 from pytest_voiceeval.plugin.record import RunRecord
 from pytest_voiceeval.plugin.server import WORKER_INPUT_KEY, Server
 from pytest_voiceeval.plugin.settings import Settings
 from pytest_voiceeval.plugin.terminal import TerminalSummary
+from pytest_voiceeval.plugin.worker_input import fill_worker_input
 
 if TYPE_CHECKING:
     from pytest_voiceeval.plugin.html import HtmlReport
@@ -27,14 +27,14 @@ if TYPE_CHECKING:
 
 class Controller:
     def __init__(
-        self, session: pytest.Session, settings: Settings, claims: Claims, server: Server
+        self, session: pytest.Session, settings: Settings, inputs: InputFiles, server: Server
     ) -> None:
         self._session = session
         self._config = session.config
         self._settings = settings
-        self._claims = claims
+        self._inputs = inputs
         self._server = server
-        self._record = RunRecord(settings, claims, server.replayed)
+        self._record = RunRecord(settings, inputs, server.replayed)
         self._has_started = False
         self._was_stopped = False
         self._uncollected_ids: list[str] = []
@@ -50,8 +50,8 @@ class Controller:
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
         """A fault of the server's waits until we know that a sample is selected."""
-        brief(self._config, node.workerinput)
-        if self._claims.suites:
+        fill_worker_input(self._config, node.workerinput)
+        if self._inputs.suites:
             node.workerinput["voiceeval_lanes"] = self._lane_count()
             with suppress(VoiceEvalError):
                 node.workerinput[WORKER_INPUT_KEY] = json.dumps(self._server.profile().to_dict())
@@ -59,7 +59,7 @@ class Controller:
     @pytest.hookimpl(optionalhook=True, tryfirst=True)
     def pytest_xdist_make_scheduler(self, config: pytest.Config, log: Any) -> object | None:
         count = self._lane_count()
-        if not self._claims.suites or count is None:
+        if not self._inputs.suites or count is None:
             return None
 
         from pytest_voiceeval.plugin.scheduler import LaneScheduling
@@ -90,23 +90,23 @@ class Controller:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        claim = self._claims.of(report.nodeid)
-        if claim is None:
+        input_file = self._inputs.of(report.nodeid)
+        if input_file is None:
             return
-        parcel = Parcel.take_from(report)
-        if parcel is None:
+        packed = PackedResult.take_from(report)
+        if packed is None:
             if not report.passed:
                 with _ending_on_a_full_disk():
-                    self._record.note_report_without_result(report, claim)
+                    self._record.note_report_without_result(report, input_file)
             return
-        if parcel.ends_run:
+        if packed.ends_run:
             if self._was_stopped:
                 report.longrepr = "stopped for the same reason"
             self._was_stopped = True
         with _ending_on_a_full_disk():
-            self._record.add(report.nodeid, parcel, report.failed)
+            self._record.add(report.nodeid, packed, report.failed)
         if self._html is not None:
-            self._html.attach(report, parcel.result, claim.path)
+            self._html.attach(report, packed.result, input_file.path)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
@@ -120,7 +120,7 @@ class Controller:
                     plugin.add_global_property(f"voiceeval.{name}", value)
 
     def _start(self, node_ids: Sequence[str]) -> None:
-        subjects = [node_id for node_id in node_ids if self._claims.of(node_id)]
+        subjects = [node_id for node_id in node_ids if self._inputs.of(node_id)]
         try:
             has_samples = any(map(self._is_sample, subjects))
             self._record.start(subjects, self._server.profile() if has_samples else None)
@@ -142,8 +142,8 @@ class Controller:
             log_error(session, name, message)
 
     def _is_sample(self, node_id: str) -> bool:
-        claim = self._claims.of(node_id)
-        return claim is not None and claim.kind == "sample"
+        input_file = self._inputs.of(node_id)
+        return input_file is not None and input_file.kind == "sample"
 
     def _lane_count(self) -> int | None:
         return lanes.lane_count(self._config, self._settings.concurrency)

@@ -71,7 +71,7 @@ class _Changed:
 def _in_character(config: pytest.Config, settings: Settings, path: Path) -> InCharacter:
     from pytest_voiceeval.persona.character import read_character
     from pytest_voiceeval.persona.pack import read_pack
-    from pytest_voiceeval.render.inputs.targets import resolve_target
+    from pytest_voiceeval.render.inputs.affect_targets import resolve_target
     from pytest_voiceeval.runs.in_character import InCharacter, affect_named_by
 
     folder = path.parent if path.is_file() else path

@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 import pytest
 
 from pytest_voiceeval.plugin.items import item_name
-from pytest_voiceeval.runs.gates import Gate
+from pytest_voiceeval.runs.gates.outcome import Gate
 
 _Phase: TypeAlias = Literal["setup", "call", "teardown"]
 _Outcome: TypeAlias = Literal["passed", "failed", "skipped"]

@@ -10,23 +10,23 @@ from typing import TYPE_CHECKING
 import pytest
 
 from pytest_voiceeval.errors import InputError
-from pytest_voiceeval.plugin.claims import Claims
+from pytest_voiceeval.plugin.input_files import InputFiles
 from pytest_voiceeval.plugin.settings import Settings
 from pytest_voiceeval.results import Result, ResultKey
-from pytest_voiceeval.runs.gates import Coverage, Gate
+from pytest_voiceeval.runs.gates.outcome import Coverage, Gate
 from pytest_voiceeval.runs.store import RunInfo
 from pytest_voiceeval.runs.tally import Row
 from pytest_voiceeval.text.display import shown_path
 
 if TYPE_CHECKING:
-    from pytest_voiceeval.runs.deciding import Baseline
-    from pytest_voiceeval.runs.policy import Policy
+    from pytest_voiceeval.runs.gates.deciding import Baseline
+    from pytest_voiceeval.runs.gates.policy import Policy
 
 _SCORER_HOOK = "pytest_voiceeval_score"
 
 
 class Gating:
-    def __init__(self, config: pytest.Config, settings: Settings, claims: Claims) -> None:
+    def __init__(self, config: pytest.Config, settings: Settings, inputs: InputFiles) -> None:
         """Raises `UsageError` before anything is asked."""
         self._policy: Policy | None = None
         self._baseline: Baseline | None = None
@@ -40,7 +40,7 @@ class Gating:
         ):
             return
 
-        from pytest_voiceeval.runs import deciding, policy
+        from pytest_voiceeval.runs.gates import deciding, policy
 
         self._policy = policy.Policy.parse(
             settings.min_pass,
@@ -49,9 +49,9 @@ class Gating:
             shown_path(settings.baseline).replace(os.sep, "/") if settings.baseline else "",
             settings.strict_review,
         )
-        _check_spelling(self._policy, config, settings, claims)
+        _refuse_typos(self._policy, config, settings, inputs)
         if settings.baseline is not None:
-            suites = [os.fspath(path) for path in claims.suites]
+            suites = [os.fspath(path) for path in inputs.suites]
             self._baseline = deciding.Baseline.open(settings.baseline, suites)
 
     def start(self, info: RunInfo) -> None:
@@ -68,7 +68,7 @@ class Gating:
         """Before `info` is last saved. A run with no subjects has none."""
         info = info or RunInfo()
         if self._policy is not None:
-            from pytest_voiceeval.runs.deciding import decide
+            from pytest_voiceeval.runs.gates.deciding import decide
 
             outcome = decide(self._policy, rows, coverage, info, self._baseline)
             self.gates, self._notes = outcome.gates, outcome.notes()
@@ -79,8 +79,8 @@ class Gating:
         return self._notes
 
 
-def _check_spelling(
-    policy: Policy, config: pytest.Config, settings: Settings, claims: Claims
+def _refuse_typos(
+    policy: Policy, config: pytest.Config, settings: Settings, inputs: InputFiles
 ) -> None:
     """Against the whole of each suite, so a slice that `-k` leaves out is empty, not misspelt."""
     selectors = [rule.selector for rule in policy.rules.values()]
@@ -88,17 +88,17 @@ def _check_spelling(
     if not any(selector.terms for selector in selectors):
         return
 
-    from pytest_voiceeval.runs.spelling import Vocabulary, check_spelling
+    from pytest_voiceeval.runs.gates.typos import Vocabulary, refuse_typos
 
     scorers = getattr(config.hook, _SCORER_HOOK, None)
     vocabulary = Vocabulary(
-        has_other_subjects=bool(set(claims.kinds()) - {"sample"}),
+        has_other_subjects=bool(set(inputs.kinds()) - {"sample"}),
         has_scorer_hook=scorers is not None and bool(scorers.get_hookimpls()),
     )
-    for suite in claims.suites.values():
+    for suite in inputs.suites.values():
         # Collection reports a file that cannot be read.
         with suppress(InputError):
             for entry in suite.entries():
                 vocabulary.add_sample(entry.id, entry.labels)
     vocabulary.add_conditions(settings.conditions)
-    check_spelling(policy, vocabulary)
+    refuse_typos(policy, vocabulary)

@@ -15,7 +15,7 @@ from urllib.parse import quote
 import pytest
 
 from pytest_voiceeval.errors import ServerUnusableError
-from pytest_voiceeval.plugin.claims import Claim
+from pytest_voiceeval.plugin.input_files import InputFile
 from pytest_voiceeval.results import Check, Result, Verdict
 from pytest_voiceeval.text.display import percent_encode_unsafe
 
@@ -38,8 +38,8 @@ class Judgement:
 
 class SubjectFile(pytest.File):
     @classmethod
-    def from_claim(cls, parent: pytest.Collector, claim: Claim, **arguments: Any) -> Self:
-        return cls.from_parent(parent, path=claim.path, nodeid=claim.file_id, **arguments)
+    def from_input(cls, parent: pytest.Collector, input_file: InputFile, **arguments: Any) -> Self:
+        return cls.from_parent(parent, path=input_file.path, nodeid=input_file.file_id, **arguments)
 
 
 class SubjectItem(pytest.Item):

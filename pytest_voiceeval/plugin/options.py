@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 import pytest
 
-from pytest_voiceeval.plugin.briefing import from_controller, told
+from pytest_voiceeval.plugin.worker_input import from_controller, told
 
 SUBJECT_FOLDERS = ("suites", "renders", "personas")
 

@@ -12,7 +12,7 @@ from functools import cached_property
 
 import pytest
 
-from pytest_voiceeval.plugin.claims import Claims
+from pytest_voiceeval.plugin.input_files import InputFiles
 from pytest_voiceeval.plugin.items import Judgement, SubjectItem, strict_review_key
 from pytest_voiceeval.plugin.rerun import RerunCommands
 from pytest_voiceeval.plugin.settings import Settings
@@ -24,7 +24,7 @@ _IS_REVIEW = "voiceeval_is_review"
 
 
 @dataclass(frozen=True)
-class Parcel:
+class PackedResult:
     """A result on its way to the controller, in the plain types that xdist can carry."""
 
     line: str
@@ -37,7 +37,7 @@ class Parcel:
         return Result.from_dict(json.loads(self.line))
 
     @classmethod
-    def take_from(cls, report: pytest.TestReport) -> Parcel | None:
+    def take_from(cls, report: pytest.TestReport) -> PackedResult | None:
         """It is taken off, since pytest keeps every report until the run ends."""
         carried = vars(report)
         if _LINE not in carried:
@@ -46,9 +46,9 @@ class Parcel:
 
 
 class Outcomes:
-    def __init__(self, config: pytest.Config, settings: Settings, claims: Claims) -> None:
+    def __init__(self, config: pytest.Config, settings: Settings, inputs: InputFiles) -> None:
         self._strict_review = config.stash[strict_review_key] = settings.strict_review
-        self._rerun = RerunCommands(config, settings, claims)
+        self._rerun = RerunCommands(config, settings, inputs)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
@@ -65,8 +65,8 @@ class Outcomes:
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> Generator[None, None, None]:
         yield
-        # On a worker, where the parcel has now been sent and nothing else takes it.
-        Parcel.take_from(report)
+        # On a worker, where the result has now been sent and nothing else takes it.
+        PackedResult.take_from(report)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_report_teststatus(

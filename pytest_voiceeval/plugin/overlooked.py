@@ -9,8 +9,8 @@ from pathlib import Path
 
 from pytest_voiceeval.errors import UsageError
 from pytest_voiceeval.persona.names import PERSONA_FILE
-from pytest_voiceeval.plugin.claims import Claims
-from pytest_voiceeval.plugin.targets import Targets
+from pytest_voiceeval.plugin.collected_paths import CollectedPaths
+from pytest_voiceeval.plugin.input_files import InputFiles
 from pytest_voiceeval.suite.reading import SAMPLES_FILE
 from pytest_voiceeval.text.display import one_line, shown_path
 
@@ -19,20 +19,22 @@ _CONTENT_BY_FOLDER = {"suites": SAMPLES_FILE, "renders": "audio", "personas": PE
 _MISNAMED = r"{stem}(?: ?\(\d+\))?(?:\.(?:json[lc5]?|txt))+"
 
 
-def refuse_overlooked(claims: Claims, targets: Targets, named_personas: Sequence[Path]) -> None:
-    if not claims:
+def refuse_overlooked(
+    inputs: InputFiles, collected: CollectedPaths, named_personas: Sequence[Path]
+) -> None:
+    if not inputs:
         return  # A project that has nothing of ours may use these names for anything.
-    for place in (*targets.under("personas"), *targets.within(named_personas)):
+    for place in (*collected.under("personas"), *collected.within(named_personas)):
         _refuse_misnamed(place, PERSONA_FILE)
-    for place in targets.under("suites"):
+    for place in collected.under("suites"):
         _refuse_misnamed(place, SAMPLES_FILE)
-    for claim in claims:
-        if not claim.path.exists():
+    for input_file in inputs:
+        if not input_file.path.exists():
             remedy = "Restore what it points to, or remove it."
-            raise UsageError(f"{_shown(claim.path)} is a link to nothing. {remedy}")
+            raise UsageError(f"{_shown(input_file.path)} is a link to nothing. {remedy}")
     for name, content in _CONTENT_BY_FOLDER.items():
-        for place in filter(Path.is_dir, targets.under(name)):
-            is_used = any(claim.path.is_relative_to(place) for claim in claims)
+        for place in filter(Path.is_dir, collected.under(name)):
+            is_used = any(input_file.path.is_relative_to(place) for input_file in inputs)
             if not is_used and not any(place.rglob("*.py")):
                 remedy = "Add some, or leave the folder out."
                 raise UsageError(f"there is no {content} in {_shown(place)}. {remedy}")

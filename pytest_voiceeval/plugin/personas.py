@@ -11,7 +11,7 @@ import pytest
 
 from pytest_voiceeval.errors import InputError
 from pytest_voiceeval.persona.names import ITEM_NAMES, SEMANTIC
-from pytest_voiceeval.plugin.claims import Claims
+from pytest_voiceeval.plugin.input_files import InputFiles
 from pytest_voiceeval.plugin.items import Judgement, SubjectFile, SubjectItem
 from pytest_voiceeval.results import Check, Result, Verdict
 from pytest_voiceeval.text.display import one_line
@@ -20,15 +20,15 @@ reviewer_key = pytest.StashKey[Callable[["SemanticItem"], Result]]()
 
 
 class Personas:
-    def __init__(self, claims: Claims, min_score: float) -> None:
-        self._claims = claims
+    def __init__(self, inputs: InputFiles, min_score: float) -> None:
+        self._inputs = inputs
         self._min_score = min_score
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> PackFile | None:
-        claim = self._claims.at(file_path, "persona")
-        if claim is None:
+        input_file = self._inputs.at(file_path, "persona")
+        if input_file is None:
             return None
-        return PackFile.from_claim(parent, claim, min_score=self._min_score)
+        return PackFile.from_input(parent, input_file, min_score=self._min_score)
 
 
 class PackFile(SubjectFile):

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from pytest_voiceeval.plugin.claims import Claim, Claims
 from pytest_voiceeval.plugin.gating import Gating
+from pytest_voiceeval.plugin.input_files import InputFile, InputFiles
 from pytest_voiceeval.plugin.items import item_name
 from pytest_voiceeval.plugin.observers import observers_key
-from pytest_voiceeval.plugin.outcomes import Parcel
+from pytest_voiceeval.plugin.outcomes import PackedResult
 from pytest_voiceeval.plugin.server_notes import ServerNotes
 from pytest_voiceeval.plugin.settings import Settings
 from pytest_voiceeval.plugin.storing import RunStore
@@ -21,7 +21,7 @@ from pytest_voiceeval.plugin.variants import read_name
 from pytest_voiceeval.providers.chat.dialect import ServerProfile
 from pytest_voiceeval.report.summary import Section, run_notes, summarise
 from pytest_voiceeval.results import Check, Result, Verdict
-from pytest_voiceeval.runs.gates import Coverage, Gate
+from pytest_voiceeval.runs.gates.outcome import Coverage, Gate
 from pytest_voiceeval.runs.store import StoredRun
 from pytest_voiceeval.runs.tally import VERDICTS, Tally, count_verdicts
 from pytest_voiceeval.suite.attempt import Attempt
@@ -29,12 +29,12 @@ from pytest_voiceeval.text.display import counted, one_line, shown_path
 
 
 class RunRecord:
-    def __init__(self, settings: Settings, claims: Claims, replayed: StoredRun | None) -> None:
-        self._store = RunStore(settings, claims, replayed)
-        self.gating = Gating(claims.config, settings, claims)
-        self._observers = claims.config.stash[observers_key]
+    def __init__(self, settings: Settings, inputs: InputFiles, replayed: StoredRun | None) -> None:
+        self._store = RunStore(settings, inputs, replayed)
+        self.gating = Gating(inputs.config, settings, inputs)
+        self._observers = inputs.config.stash[observers_key]
         self._settings = settings
-        self._claims = claims
+        self._inputs = inputs
         self._replayed = replayed
         self._profile: ServerProfile | None = None
         self._selected_count = 0
@@ -66,9 +66,9 @@ class RunRecord:
             self.gating.start(info)
             self._store.open(info, node_ids)
 
-    def add(self, node_id: str, parcel: Parcel, has_failed: bool) -> None:
-        self._store.add(parcel)
-        result = parcel.result
+    def add(self, node_id: str, packed: PackedResult, has_failed: bool) -> None:
+        self._store.add(packed)
+        result = packed.result
         self._tally.add(node_id, result)
         self.gating.add(result, has_failed)
         for observer in self._observers:
@@ -77,20 +77,20 @@ class RunRecord:
             self._results_by_pack.setdefault(node_id.partition("::")[0], {})[node_id] = result
         self._server_notes.add(result)
 
-    def note_report_without_result(self, report: pytest.TestReport, claim: Claim) -> None:
+    def note_report_without_result(self, report: pytest.TestReport, input_file: InputFile) -> None:
         """A subject that a mark skipped, or that was running when its worker crashed."""
         if report.skipped:
-            self._kind_by_skipped_id[report.nodeid] = claim.kind
+            self._kind_by_skipped_id[report.nodeid] = input_file.kind
         elif report.failed and report.nodeid not in self._tally:
             detail = one_line((report.longreprtext.strip().splitlines() or [""])[-1])
-            check = Check(f"{claim.kind}.run", Verdict.ERROR, detail, cause="crashed")
-            line = json.dumps(self._result_with(check, report.nodeid, claim).to_dict())
-            self.add(report.nodeid, Parcel(line, {}, ends_run=False), has_failed=False)
+            check = Check(f"{input_file.kind}.run", Verdict.ERROR, detail, cause="crashed")
+            line = json.dumps(self._result_with(check, report.nodeid, input_file).to_dict())
+            self.add(report.nodeid, PackedResult(line, {}, ends_run=False), has_failed=False)
 
-    def _result_with(self, check: Check, node_id: str, claim: Claim) -> Result:
-        if claim.kind != "sample":
-            return Result(node_id, claim.kind, (check,))
-        suite = self._claims.suites[claim.path]
+    def _result_with(self, check: Check, node_id: str, input_file: InputFile) -> Result:
+        if input_file.kind != "sample":
+            return Result(node_id, input_file.kind, (check,))
+        suite = self._inputs.suites[input_file.path]
         name, variant = read_name(node_id.partition("::")[2])
         entry = next(entry for entry in suite.entries() if item_name(entry.id) == name)
         return Attempt(suite, entry, *variant, error=check).result(require_audio=False)[0]

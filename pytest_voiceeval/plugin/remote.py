@@ -18,28 +18,28 @@ import pytest
 
 from pytest_voiceeval.errors import VoiceEvalError
 from pytest_voiceeval.plugin import options
-from pytest_voiceeval.plugin.briefing import from_controller
-from pytest_voiceeval.plugin.claims import Claims
+from pytest_voiceeval.plugin.input_files import InputFiles
 from pytest_voiceeval.plugin.path_values import joined
 from pytest_voiceeval.plugin.settings import Settings
+from pytest_voiceeval.plugin.worker_input import from_controller
 from pytest_voiceeval.suite.reading import Suite
 from pytest_voiceeval.suite.visitor_audio import find_audio
 
 
 class RemoteWorkers:
-    def __init__(self, config: pytest.Config, settings: Settings, claims: Claims) -> None:
+    def __init__(self, config: pytest.Config, settings: Settings, inputs: InputFiles) -> None:
         self._config = config
         self._settings = settings
-        self._claims = claims
+        self._inputs = inputs
         self._here = config.invocation_params.dir
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_setupnodes(self, specs: list[execnet.XSpec]) -> None:
-        """xdist refuses any argument that is a path, so ours travel by the briefing."""
+        """xdist refuses any argument that is a path, so ours travel in the worker's input."""
         if not any(map(_is_remote, specs)):
             return
         config, given = self._config, self._config.invocation_params
-        from_controller(config, "file_ids", self._claims.file_id_by_shown_path)
+        from_controller(config, "file_ids", self._inputs.file_id_by_shown_path)
         kept: list[str] = []
         paths = from_controller(config, "paths", list[str])
         for argument in _with_values_joined(config, given.args):
@@ -56,20 +56,20 @@ class RemoteWorkers:
     def _names_subjects(self, argument: str) -> bool:
         path = self._here / argument.partition("::")[0]
         is_path = bool(argument) and argument in self._config.args
-        return is_path and any(claim.path.is_relative_to(path) for claim in self._claims)
+        return is_path and any(input_file.path.is_relative_to(path) for input_file in self._inputs)
 
     @cached_property
     def _needed(self) -> set[Path]:
         """What is outside the working folder must be at the same path on the worker."""
         settings = self._settings
         paths = {settings.replay, settings.persona, settings.rubrics, settings.ca_file}
-        paths |= {claim.path.parent for claim in self._claims}
-        for suite in self._claims.suites.values():
+        paths |= {input_file.path.parent for input_file in self._inputs}
+        for suite in self._inputs.suites.values():
             paths.update(_audio_of(suite))
-        for subjects in self._claims.renders.values():
+        for subjects in self._inputs.renders.values():
             paths.update(subject.described_in for subject in subjects)
         return {path for path in paths if path and self._here in path.parents} | {
-            claim.path for claim in self._claims if claim.path.parent == self._here
+            input_file.path for input_file in self._inputs if input_file.path.parent == self._here
         }
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import pytest
 
-from pytest_voiceeval.plugin.claims import Claims
+from pytest_voiceeval.plugin.input_files import InputFiles
 from pytest_voiceeval.plugin.items import Judgement, SubjectFile, SubjectItem, item_name
 from pytest_voiceeval.plugin.models import Models
 from pytest_voiceeval.render.discovery import RenderSubject
@@ -16,16 +16,16 @@ from pytest_voiceeval.text.display import one_line
 
 
 class Renders:
-    def __init__(self, claims: Claims, models: Models) -> None:
-        self._claims = claims
+    def __init__(self, inputs: InputFiles, models: Models) -> None:
+        self._inputs = inputs
         self._models = models
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> RenderFile | None:
-        claim = self._claims.at(file_path, "render")
-        if claim is None:
+        input_file = self._inputs.at(file_path, "render")
+        if input_file is None:
             return None
-        subjects = self._claims.renders[file_path]
-        return RenderFile.from_claim(parent, claim, subjects=subjects, models=self._models)
+        subjects = self._inputs.renders[file_path]
+        return RenderFile.from_input(parent, input_file, subjects=subjects, models=self._models)
 
 
 class RenderFile(SubjectFile):

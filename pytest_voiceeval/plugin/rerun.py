@@ -13,11 +13,11 @@ from pathlib import Path
 import pytest
 
 from pytest_voiceeval.bundled import EXAMPLES_FOLDER
-from pytest_voiceeval.plugin.briefing import from_controller
-from pytest_voiceeval.plugin.claims import Claim, Claims
+from pytest_voiceeval.plugin.input_files import InputFile, InputFiles
 from pytest_voiceeval.plugin.items import SubjectItem
 from pytest_voiceeval.plugin.options import OPTION_BY_NAME, configured, flag, given
 from pytest_voiceeval.plugin.settings import Settings, without_secret
+from pytest_voiceeval.plugin.worker_input import from_controller
 from pytest_voiceeval.providers.address import Address
 from pytest_voiceeval.text.display import escape_unsafe, is_safe, shell_command, shown_path
 
@@ -42,41 +42,43 @@ _ABOUT_A_WHOLE_RUN = ("min-pass", "baseline", "gate", "waive", "shard", "run-nam
 
 
 class RerunCommands:
-    def __init__(self, config: pytest.Config, settings: Settings, claims: Claims) -> None:
+    def __init__(self, config: pytest.Config, settings: Settings, inputs: InputFiles) -> None:
         self._config = config
         self._replay = settings.replay
-        self._claims = claims
+        self._inputs = inputs
         self._unset_variables, self._overrides = from_controller(
             config, "whole-run options", lambda: _turning_off_whole_run_options(config)
         )
 
     def command(self, item: SubjectItem) -> str:
-        claim = self._claims.at(item.path, item.kind)
-        assert claim is not None
-        is_named_by_id = self._is_named_by_id(claim)
-        is_bundled = claim.path.is_relative_to(EXAMPLES_FOLDER) and claim.kind == "sample"
-        is_in_reach = is_bundled or claim.path.is_relative_to(self._config.rootpath)
-        is_found = claim.is_found_alone and is_in_reach and not self._has_hooks_elsewhere(claim)
-        paths = [] if is_found else [claim.option]
+        input_file = self._inputs.at(item.path, item.kind)
+        assert input_file is not None
+        is_named_by_id = self._is_named_by_id(input_file)
+        is_bundled = input_file.path.is_relative_to(EXAMPLES_FOLDER) and input_file.kind == "sample"
+        is_in_reach = is_bundled or input_file.path.is_relative_to(self._config.rootpath)
+        is_found = (
+            input_file.is_found_alone and is_in_reach and not self._has_hooks_elsewhere(input_file)
+        )
+        paths = [] if is_found else [input_file.option]
         if self._replay is not None and item.kind == "sample":
             paths.append(("replay", self._replay))
-        file = claim.file_id if is_named_by_id else shown_path(item.path)
+        file = input_file.file_id if is_named_by_id else shown_path(item.path)
         words = [*self._unset_variables, *self._program, f"{file}::{item.name}"]
         words += [f"{flag(self._config, name)}={shown_path(path)}" for name, path in paths]
         words += self._pytest_options()
         words += [*self._typed_options(item.kind), *self._overrides]
         return escape_unsafe(shell_command(words))
 
-    def _is_named_by_id(self, claim: Claim) -> bool:
+    def _is_named_by_id(self, input_file: InputFile) -> bool:
         """Given a path outside the project, pytest would leave the project's conftest behind."""
         here = self._config.invocation_params.dir
-        is_outside = not claim.path.is_relative_to(self._config.rootpath)
+        is_outside = not input_file.path.is_relative_to(self._config.rootpath)
         # An environment inside the project holds the bundled examples, under no conftest's eye.
-        is_elsewhere = is_outside or "site-packages" in claim.path.parts
-        is_unfit = is_elsewhere or not is_safe(os.fspath(claim.path))
-        return is_unfit and not (here / claim.file_id).exists()
+        is_elsewhere = is_outside or "site-packages" in input_file.path.parts
+        is_unfit = is_elsewhere or not is_safe(os.fspath(input_file.path))
+        return is_unfit and not (here / input_file.file_id).exists()
 
-    def _has_hooks_elsewhere(self, claim: Claim) -> bool:
+    def _has_hooks_elsewhere(self, input_file: InputFile) -> bool:
         """Such as in `tests/conftest.py`, which pytest loads for an option and not for a path."""
         hook = self._config.hook
         files = (
@@ -86,7 +88,9 @@ class RerunCommands:
         )
         folders = [Path(file).parent for file in files if file.endswith("conftest.py")]
         here = self._config.invocation_params.dir
-        return any(not (claim.path.is_relative_to(f) or here.is_relative_to(f)) for f in folders)
+        return any(
+            not (input_file.path.is_relative_to(f) or here.is_relative_to(f)) for f in folders
+        )
 
     def _pytest_options(self) -> Iterator[str]:
         """Those that choose the configuration and the hooks."""

@@ -12,17 +12,17 @@ import pytest
 from pytest_voiceeval.errors import InputError, ServerUnusableError
 from pytest_voiceeval.plugin import lanes
 from pytest_voiceeval.plugin.ask_ahead import AskAhead
-from pytest_voiceeval.plugin.briefing import from_controller
-from pytest_voiceeval.plugin.claims import Claims
+from pytest_voiceeval.plugin.input_files import InputFiles
 from pytest_voiceeval.plugin.items import Judgement, SubjectFile, SubjectItem, keyword
 from pytest_voiceeval.plugin.models import Models
 from pytest_voiceeval.plugin.server import Server
 from pytest_voiceeval.plugin.settings import Settings
 from pytest_voiceeval.plugin.variants import Variants, variant_name
+from pytest_voiceeval.plugin.worker_input import from_controller
 from pytest_voiceeval.providers.conversation import Retry
 from pytest_voiceeval.results import Check, JsonObject, Result
 from pytest_voiceeval.suite.attempt import Attempt, Step, Variant
-from pytest_voiceeval.suite.examining import Source, gather
+from pytest_voiceeval.suite.evidence import Source, gather
 from pytest_voiceeval.suite.reading import Entry, Suite
 
 _SELECTABLE_LABELS = ("language", "family", "kind", "tool")
@@ -35,23 +35,28 @@ class Samples:
     """The hooks of a process that collects and asks samples."""
 
     def __init__(
-        self, settings: Settings, claims: Claims, server: Server, models: Models, steps: list[Step]
+        self,
+        settings: Settings,
+        inputs: InputFiles,
+        server: Server,
+        models: Models,
+        steps: list[Step],
     ) -> None:
         self._settings = settings
-        self._claims = claims
+        self._inputs = inputs
         self._server = server
         self._models = models
         self._steps = steps
         self._why_stopped = ""
-        self.variants = Variants(claims.config, settings)
+        self.variants = Variants(inputs.config, settings)
         self._ask_ahead_by_item: dict[SampleItem, AskAhead[SampleItem, Attempt, Judgement]] = {}
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> SuiteFile | None:
-        claim = self._claims.at(file_path, "sample")
-        if claim is None:
+        input_file = self._inputs.at(file_path, "sample")
+        if input_file is None:
             return None
-        return SuiteFile.from_claim(
-            parent, claim, suite=self._claims.suites[file_path], samples=self
+        return SuiteFile.from_input(
+            parent, input_file, suite=self._inputs.suites[file_path], samples=self
         )
 
     def pytest_collection_modifyitems(
@@ -59,7 +64,7 @@ class Samples:
     ) -> None:
         """`--replay RUN` alone means the samples that the run chose, not all of its suites."""
         replayer = self._server.replayer
-        if replayer is None or not self._claims.come_from_replay:
+        if replayer is None or not self._inputs.come_from_replay:
             return
         if not replayer.holds_its_selection:
             # What it lacks must show as errors, or part of a run would pass for all of it.
@@ -89,12 +94,12 @@ class Samples:
     @cached_property
     def _finished(self) -> dict[str, JsonObject]:
         """By node id, the results that `--resume` keeps."""
-        return from_controller(self._claims.config, "finished", dict)
+        return from_controller(self._inputs.config, "finished", dict)
 
     @cached_property
     def _timeouts_s(self) -> dict[str, float]:
         """By node id, how long the run that is resumed waited in vain."""
-        return from_controller(self._claims.config, "timeouts", dict)
+        return from_controller(self._inputs.config, "timeouts", dict)
 
     def _score(self, attempt: Attempt) -> Judgement:
         return Judgement(*attempt.result(self._settings.require_audio))

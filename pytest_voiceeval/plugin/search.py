@@ -10,11 +10,11 @@ import pytest
 
 from pytest_voiceeval.errors import UsageError
 from pytest_voiceeval.persona.names import PERSONA_FILE
-from pytest_voiceeval.plugin.claims import Claims
+from pytest_voiceeval.plugin.collected_paths import CollectedPaths, search_folders
+from pytest_voiceeval.plugin.input_files import InputFiles
 from pytest_voiceeval.plugin.options import given
 from pytest_voiceeval.plugin.overlooked import refuse_overlooked
 from pytest_voiceeval.plugin.settings import Settings, option_paths
-from pytest_voiceeval.plugin.targets import Targets, search_folders
 from pytest_voiceeval.runs.opening import is_inspect_log
 from pytest_voiceeval.runs.store import StoredRun
 from pytest_voiceeval.suite.locating import find_by_name, locate_suite, sample_files
@@ -22,14 +22,14 @@ from pytest_voiceeval.suite.reading import Suite
 from pytest_voiceeval.text.display import shown_path
 
 
-def find_claims(
+def find_input_files(
     config: pytest.Config,
     settings: Settings,
     replayed: StoredRun | None,
     say: Callable[[str], None],
-) -> Claims:
+) -> InputFiles:
     """Also sets `config.args`, so that pytest collects what the options name."""
-    claims, folders = Claims(config), search_folders(config)
+    inputs, folders = InputFiles(config), search_folders(config)
     # An Inspect AI log has already taken its labels from `--suite`.
     is_log = settings.replay is not None and is_inspect_log(settings.replay)
     written = None if is_log else given(config, "suite")
@@ -39,18 +39,18 @@ def find_claims(
         for path in locate_suite(name, folders, settings.dataset, say)
     ]
     renders, personas = _named_folders(config, "renders"), _named_folders(config, "personas")
-    targets = Targets(config, [*suites, *renders, *personas])
-    if replayed is not None and not suites and not targets.were_typed:
-        suites, claims.come_from_replay = _suites_of(replayed, folders), True
+    collected = CollectedPaths(config, [*suites, *renders, *personas])
+    if replayed is not None and not suites and not collected.were_typed:
+        suites, inputs.come_from_replay = _suites_of(replayed, folders), True
     for name, named in (("suite", suites), ("renders", renders), ("personas", personas)):
         option = given(config, name)
-        targets.add(named, is_typed=option is not None and option.source == "command line")
+        collected.add(named, is_typed=option is not None and option.source == "command line")
 
-    _claim_suites(claims, targets, suites)
-    _claim_renders(claims, targets, renders)
-    _claim_personas(claims, targets, personas)
-    refuse_overlooked(claims, targets, personas)
-    return claims
+    _add_suites(inputs, collected, suites)
+    _add_renders(inputs, collected, renders)
+    _add_personas(inputs, collected, personas)
+    refuse_overlooked(inputs, collected, personas)
+    return inputs
 
 
 def _named_folders(config: pytest.Config, name: str) -> list[Path]:
@@ -75,30 +75,30 @@ def _suites_of(run: StoredRun, folders: list[Path]) -> list[Path]:
     return paths
 
 
-def _claim_suites(claims: Claims, targets: Targets, named: list[Path]) -> None:
-    paths = targets.within(named)
-    for place in targets.under("suites"):
+def _add_suites(inputs: InputFiles, collected: CollectedPaths, named: list[Path]) -> None:
+    paths = collected.within(named)
+    for place in collected.under("suites"):
         is_samples = place.suffix.lower() == ".jsonl" and place.is_file()
         paths += [place] if is_samples else sorted(sample_files(place))
     for path in dict.fromkeys(paths):
         suite = Suite(path)
-        for other in claims.suites.values():
+        for other in inputs.suites.values():
             if other.name == suite.name:
                 both = f"{shown_path(other.path)} and {shown_path(path)}"
                 raise UsageError(f"two suites are called {suite.name}: {both}. Rename one.")
         suite.require_samples()
-        claims.suites[path] = suite
-        is_found_alone = targets.is_under(path, "suites") and path.suffix.lower() == ".jsonl"
-        claims.add("sample", path, ("suite", path), is_found_alone)
+        inputs.suites[path] = suite
+        is_found_alone = collected.is_under(path, "suites") and path.suffix.lower() == ".jsonl"
+        inputs.add("sample", path, ("suite", path), is_found_alone)
 
 
-def _claim_renders(claims: Claims, targets: Targets, named: list[Path]) -> None:
+def _add_renders(inputs: InputFiles, collected: CollectedPaths, named: list[Path]) -> None:
     root_by_place = {}
-    for place in targets.under("renders"):
+    for place in collected.under("renders"):
         folders = (place, *place.parents)
         root_by_place[place] = next(up for up in folders if up.name.lower() == "renders")
     for root in named:
-        root_by_place |= dict.fromkeys(targets.within([root]), root)
+        root_by_place |= dict.fromkeys(collected.within([root]), root)
     roots = [root for root in dict.fromkeys(root_by_place.values()) if root.is_dir()]
     if not roots:
         return
@@ -107,32 +107,32 @@ def _claim_renders(claims: Claims, targets: Targets, named: list[Path]) -> None:
 
     for root in roots:
         found = find_renders(root, root)
-        subjects = [subject for subject in found if subject.path not in claims.renders]
+        subjects = [subject for subject in found if subject.path not in inputs.renders]
         if root in named and not found:
             raise UsageError(f"--renders {shown_path(root)}: there is no audio in that folder.")
         is_found_alone = root.name.lower() == "renders"
         for subject in subjects:
-            claims.renders.setdefault(subject.path, []).append(subject)
-            claims.add("render", subject.path, ("renders", root), is_found_alone)
+            inputs.renders.setdefault(subject.path, []).append(subject)
+            inputs.add("render", subject.path, ("renders", root), is_found_alone)
         # A manifest or a sidecar on the command line stands for the renders that it describes.
         for place in filter(Path.is_file, root_by_place):
             if described := [s.path for s in subjects if s.described_in == place]:
-                targets.replace(place, [os.fspath(path) for path in dict.fromkeys(described)])
+                collected.replace(place, [os.fspath(path) for path in dict.fromkeys(described)])
 
 
-def _claim_personas(claims: Claims, targets: Targets, named: list[Path]) -> None:
-    for place in targets.under("personas"):
+def _add_personas(inputs: InputFiles, collected: CollectedPaths, named: list[Path]) -> None:
+    for place in collected.under("personas"):
         for path in _persona_files(place):
-            claims.add("persona", path, ("personas", path.parent), is_found_alone=True)
+            inputs.add("persona", path, ("personas", path.parent), is_found_alone=True)
     for root in named:
-        for place in targets.within([root]):
+        for place in collected.within([root]):
             paths = list(_persona_files(place))
             if place == root and not paths:
                 raise UsageError(
                     f"--personas {shown_path(root)}: there is no {PERSONA_FILE} in it."
                 )
             for path in paths:
-                claims.add("persona", path, ("personas", root), is_found_alone=False)
+                inputs.add("persona", path, ("personas", root), is_found_alone=False)
 
 
 def _persona_files(place: Path) -> Iterator[Path]:

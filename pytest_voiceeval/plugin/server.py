@@ -18,7 +18,7 @@ from pytest_voiceeval.providers.extras import parse_body, parse_headers
 from pytest_voiceeval.providers.probing import Needs
 from pytest_voiceeval.runs.replay import Replayer
 from pytest_voiceeval.runs.store import StoredRun
-from pytest_voiceeval.suite.examining import Asker, ModelWrapper, Source
+from pytest_voiceeval.suite.evidence import Asker, ModelWrapper, Source
 from pytest_voiceeval.suite.response import words_to_speak
 
 if TYPE_CHECKING:

@@ -19,7 +19,7 @@ from pytest_voiceeval.providers.address import Address
 from pytest_voiceeval.providers.chat.dialect import ToolsIn
 from pytest_voiceeval.providers.redaction import HIDDEN, SECRET_NAME
 from pytest_voiceeval.results import JsonObject
-from pytest_voiceeval.suite.examining import InputMode
+from pytest_voiceeval.suite.evidence import InputMode
 from pytest_voiceeval.text.files import written_path
 
 T = TypeVar("T")
@@ -244,12 +244,12 @@ def _seconds(text: str) -> float:
 
 
 def _rate(text: str) -> Fraction:
-    """Exact, so that 9 of 10 meets 90%."""
-    whole = 100 if text.endswith("%") else 1
-    number = _number(text.removesuffix("%"))
-    if not 0 <= number <= whole:
-        raise ValueError("a rate such as 0.9 or 90%")
-    return Fraction(repr(number)) / whole
+    from pytest_voiceeval.runs.gates.policy import A_RATE, parse_rate
+
+    try:
+        return parse_rate(text)
+    except ValueError:
+        raise ValueError(A_RATE) from None
 
 
 def _score(text: str) -> float:

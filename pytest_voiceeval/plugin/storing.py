@@ -10,17 +10,16 @@ from contextlib import suppress
 from pathlib import Path
 
 from pytest_voiceeval.errors import InputError, UsageError
-from pytest_voiceeval.plugin.briefing import from_controller
-from pytest_voiceeval.plugin.claims import Claims
-from pytest_voiceeval.plugin.outcomes import Parcel
+from pytest_voiceeval.plugin.input_files import InputFiles
+from pytest_voiceeval.plugin.outcomes import PackedResult
 from pytest_voiceeval.plugin.settings import Settings
 from pytest_voiceeval.plugin.sharding import selection_key
 from pytest_voiceeval.plugin.variants import name_of
+from pytest_voiceeval.plugin.worker_input import from_controller
 from pytest_voiceeval.providers.chat.dialect import ServerProfile
 from pytest_voiceeval.results import Result
 from pytest_voiceeval.runs.differences import replay_changes
 from pytest_voiceeval.runs.resuming import Resumption
-from pytest_voiceeval.runs.selectors import listed
 from pytest_voiceeval.runs.store import (
     SCORER_VERSIONS,
     RunInfo,
@@ -31,7 +30,7 @@ from pytest_voiceeval.runs.store import (
 )
 from pytest_voiceeval.runs.tally import Row, rows_of
 from pytest_voiceeval.suite.reading import Suite
-from pytest_voiceeval.text.display import counted, shown_path
+from pytest_voiceeval.text.display import counted, listed, shown_path
 
 _OF_THE_ASKING = ("input", "tools_in", "body", "tts")
 """The settings that a replay takes from the run that got the answers."""
@@ -44,26 +43,26 @@ _KEPT_UNLESS_GIVEN = {
 
 
 class RunStore:
-    def __init__(self, settings: Settings, claims: Claims, replayed: StoredRun | None) -> None:
+    def __init__(self, settings: Settings, inputs: InputFiles, replayed: StoredRun | None) -> None:
         self._settings = settings
-        self._claims = claims
+        self._inputs = inputs
         self._replayed = replayed
         self._writer: RunWriter | None = None
         self._resumption: Resumption | None = None
         self._kept_count = 0
         self._file_id_by_suite = {
-            claims.suites[claim.path].name: claim.file_id
-            for claim in claims
-            if claim.kind == "sample"
+            inputs.suites[input_file.path].name: input_file.file_id
+            for input_file in inputs
+            if input_file.kind == "sample"
         }
         if not settings.resume:
             check_name_is_free(settings.runs_folder, settings.run_name)
             return
         self._resumption = Resumption(settings.runs_folder, settings.run_name)
         kept = {self._node_id(r): r.to_dict() for r in self._resumption.finished_samples()}
-        self._kept_count = len(from_controller(claims.config, "finished", lambda: kept))
+        self._kept_count = len(from_controller(inputs.config, "finished", lambda: kept))
         timeouts = {self._node_id(r): wait_s for r, wait_s in self._resumption.timed_out_samples()}
-        from_controller(claims.config, "timeouts", lambda: timeouts)
+        from_controller(inputs.config, "timeouts", lambda: timeouts)
 
     @property
     def folder(self) -> Path | None:
@@ -77,7 +76,7 @@ class RunStore:
         settings = self._settings
         info = RunInfo(settings=settings.to_record(), selected_count=selected_count)
         variant_count = settings.repeat * (1 + len(settings.conditions))
-        info.available_counts = self._claims.available_counts(variant_count)
+        info.available_counts = self._inputs.available_counts(variant_count)
         # Every run's folder is as deep as any other, and this one may have no name yet.
         folder = settings.runs_folder / "run"
         if settings.decisions is not None:
@@ -98,7 +97,7 @@ class RunStore:
                 info.selection_hash, info.whole_count = source.selection_hash, source.whole_count
         if profile is not None:
             info.model, info.server = profile.model, profile.to_dict()
-            suites = self._claims.suites.values()
+            suites = self._inputs.suites.values()
             info.suites = [_suite_record(suite, folder) for suite in suites]
             info.settings["tools_files"] = {suite.name: suite.tools_file_hash for suite in suites}
         return info
@@ -115,14 +114,14 @@ class RunStore:
         except OSError as error:
             raise UsageError(f"the run cannot be stored: {error}") from error
 
-    def add(self, parcel: Parcel) -> None:
+    def add(self, packed: PackedResult) -> None:
         assert self._writer is not None
-        if self._resumption is None or not self._resumption.holds(parcel.result):
-            self._writer.add(parcel.line, parcel.audio_by_name)
+        if self._resumption is None or not self._resumption.holds(packed.result):
+            self._writer.add(packed.line, packed.audio_by_name)
 
     def note_selection(self) -> None:
         """xdist's controller learns it only when a worker ends."""
-        selection = self._claims.config.stash.get(selection_key, None)
+        selection = self._inputs.config.stash.get(selection_key, None)
         if self.info is not None and selection is not None:
             self.info.selection_hash, self.info.whole_count = selection
 
@@ -155,7 +154,7 @@ class RunStore:
 
     def _ids_gone_since_the_replayed_run(self, info: RunInfo) -> list[str]:
         """Deleting a failed sample raises the rate, and a reader must see why."""
-        if self._replayed is None or not self._claims.come_from_replay:
+        if self._replayed is None or not self._inputs.come_from_replay:
             return []
         if {s.hash for s in info.suites} == {s.hash for s in self._replayed.info.suites}:
             return []
@@ -163,7 +162,7 @@ class RunStore:
         gone_ids = {result.labels.get("sample", result.id) for result in samples}
         # Collection reports a file that cannot be read.
         with suppress(InputError):
-            for suite in self._claims.suites.values():
+            for suite in self._inputs.suites.values():
                 gone_ids -= {entry.id for entry in suite.entries()}
         return sorted(gone_ids)
 

@@ -12,8 +12,8 @@ from pytest_voiceeval.audio.reading import Clip, open_audio
 from pytest_voiceeval.audio.voice import measure_voice
 from pytest_voiceeval.errors import AudioError
 from pytest_voiceeval.render.affect_model import shipped_model
+from pytest_voiceeval.render.inputs.affect_targets import Target, resolve_target
 from pytest_voiceeval.render.inputs.plans import PlanSource, load_plan
-from pytest_voiceeval.render.inputs.targets import Target, resolve_target
 from pytest_voiceeval.render.report import RenderReport, Sections, Unmeasured
 from pytest_voiceeval.render.sections.affect import Affect, Classification, judge_affect
 from pytest_voiceeval.render.sections.intelligibility import judge_intelligibility

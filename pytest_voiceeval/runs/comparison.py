@@ -20,12 +20,11 @@ from pytest_voiceeval.runs.pairing import (
     run_obstacles,
     share_answers,
 )
-from pytest_voiceeval.runs.selectors import listed
 from pytest_voiceeval.runs.slices import SLICE_KEYS, slice_values
 from pytest_voiceeval.runs.statistics import Change, change_of
 from pytest_voiceeval.runs.store import RunInfo, StoredRun
 from pytest_voiceeval.runs.tally import Row, family_rank, rows_of
-from pytest_voiceeval.text.display import counted, one_line
+from pytest_voiceeval.text.display import counted, listed, one_line
 
 FORMAT_VERSION = 1
 OVERALL_LEVEL = 0.04

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from pytest_voiceeval.runs.selectors import listed
 from pytest_voiceeval.runs.store import RunInfo, StoredRun
 from pytest_voiceeval.runs.tally import Row, rows_of
-from pytest_voiceeval.text.display import counted, one_line
+from pytest_voiceeval.text.display import counted, listed, one_line
 from pytest_voiceeval.text.json_values import quoted
 
 VERDICT_SETTINGS = (

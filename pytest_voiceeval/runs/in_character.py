@@ -13,7 +13,7 @@ from pytest_voiceeval.errors import AudioError
 from pytest_voiceeval.persona.character import Character
 from pytest_voiceeval.persona.gate.speech import screen_speech
 from pytest_voiceeval.providers.conversation import Conversation
-from pytest_voiceeval.render.inputs.targets import Target, find_profile
+from pytest_voiceeval.render.inputs.affect_targets import Target, find_profile
 from pytest_voiceeval.results import Check, JsonObject, Verdict
 from pytest_voiceeval.suite.attempt import Attempt
 from pytest_voiceeval.suite.checks.reply import NO_REPLY

@@ -14,12 +14,11 @@ from typing import NamedTuple
 
 from pytest_voiceeval.errors import UsageError
 from pytest_voiceeval.results import ResultKey
-from pytest_voiceeval.runs.deciding import Baseline, decide
-from pytest_voiceeval.runs.gates import Coverage, Outcome
+from pytest_voiceeval.runs.gates.deciding import Baseline, decide
+from pytest_voiceeval.runs.gates.outcome import Coverage, RunOutcome
+from pytest_voiceeval.runs.gates.policy import Policy
 from pytest_voiceeval.runs.judge_totals import FAULT_NAME, JudgeTotals
-from pytest_voiceeval.runs.policy import Policy
 from pytest_voiceeval.runs.ratings import ratings_folder
-from pytest_voiceeval.runs.selectors import listed
 from pytest_voiceeval.runs.shards import check_parts, name_of
 from pytest_voiceeval.runs.store import (
     AUDIO_FOLDER,
@@ -31,7 +30,7 @@ from pytest_voiceeval.runs.store import (
 )
 from pytest_voiceeval.runs.tally import VERDICTS, Row, count_verdicts, rows_of
 from pytest_voiceeval.suite.locating import find_by_name
-from pytest_voiceeval.text.display import counted
+from pytest_voiceeval.text.display import counted, listed
 
 
 class RunFault(NamedTuple):
@@ -67,7 +66,7 @@ def merge(
     folder: Path,
     policy: Policy,
     baseline: Baseline | None,
-) -> tuple[Outcome, list[RunFault]]:
+) -> tuple[RunOutcome, list[RunFault]]:
     """`rows` are from `merged_rows`. The run appears whole or not at all."""
     if os.path.lexists(folder):
         raise UsageError(f"{folder} exists, and is never overwritten. Choose another --out.")

@@ -12,7 +12,7 @@ from pytest_voiceeval.results import Check, Result, ResultKey
 from pytest_voiceeval.runs.fingerprint import SETTLED_KEY
 from pytest_voiceeval.runs.store import StoredRun
 from pytest_voiceeval.suite.attempt import Attempt
-from pytest_voiceeval.suite.examining import (
+from pytest_voiceeval.suite.evidence import (
     QUESTION_KEYS,
     question_hash,
     read_visitor_audio,

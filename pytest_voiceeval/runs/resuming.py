@@ -20,7 +20,7 @@ from pytest_voiceeval.runs.store import (
     StoredRun,
     lock_run,
 )
-from pytest_voiceeval.suite.examining import question_hash
+from pytest_voiceeval.suite.evidence import question_hash
 from pytest_voiceeval.suite.reading import Suite
 from pytest_voiceeval.text.display import counted, one_line, shown_path
 from pytest_voiceeval.text.hashes import content_hash

@@ -7,9 +7,8 @@ from collections.abc import Iterator, Sequence
 from pytest_voiceeval.errors import UsageError
 from pytest_voiceeval.results import Json
 from pytest_voiceeval.runs.differences import VERDICT_SETTINGS
-from pytest_voiceeval.runs.selectors import listed
 from pytest_voiceeval.runs.store import RunInfo, StoredRun
-from pytest_voiceeval.text.display import one_line, shown_path
+from pytest_voiceeval.text.display import listed, one_line, shown_path
 from pytest_voiceeval.text.json_values import canonical_json, quoted
 
 _MOST_SHARDS = 100_000

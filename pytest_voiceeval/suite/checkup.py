@@ -51,7 +51,7 @@ _GUIDE = Tool(
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class ServerFact:
     topic: str
     answer: Literal["yes", "no", "unsure", ""]
     detail: str
@@ -75,11 +75,11 @@ class Checkup:
         self._target = open_target(endpoint, self.profile, needs)
         self.slowest_s = 0.0
 
-    def findings(self, spoken_suite: Path) -> Iterator[Finding]:
+    def findings(self, spoken_suite: Path) -> Iterator[ServerFact]:
         """Each as soon as it is known. The suite lends a real spoken sentence."""
         dialect = self.profile.dialect
-        yield Finding("protocol", "", _PROTOCOL_NAMES[dialect.protocol])
-        yield Finding("model", "", self.profile.model or "it names none")
+        yield ServerFact("protocol", "", _PROTOCOL_NAMES[dialect.protocol])
+        yield ServerFact("model", "", self.profile.model or "it names none")
         said, wav = _first_turn(spoken_suite)
         yield self._hearing(said, wav)
         yield self._tools()
@@ -94,7 +94,7 @@ class Checkup:
             raise ServerUnusableError(f"a greeting got no answer: {error}") from error
         yield _speech(replies[-1])
         if replies[-1].server_family == "vllm-omni":
-            yield Finding(
+            yield ServerFact(
                 "voice", "", "--body voice=NAME goes in the top-level field that it reads"
             )
         yield _streaming(replies[-1])
@@ -110,75 +110,83 @@ class Checkup:
         self.slowest_s = max(self.slowest_s, reply.timing.total_s)
         return Move(reply, tuple(tool.name for tool in tools))
 
-    def _hearing(self, said: str, wav: bytes) -> Finding:
+    def _hearing(self, said: str, wav: bytes) -> ServerFact:
         if self._why_no_audio:
-            return Finding("audio in", "no", self._why_no_audio)
+            return ServerFact("audio in", "no", self._why_no_audio)
         try:
             move = self._ask("Repeat the words that you hear.", UserTurn(wav=wav))
         except RequestError as error:
-            return Finding("audio in", "unsure", f"it takes a probe, but not a sentence: {error}")
+            return ServerFact(
+                "audio in", "unsure", f"it takes a probe, but not a sentence: {error}"
+            )
         if repeats(said, move.words):
-            return Finding("audio in", "yes", "it repeated a spoken sentence")
+            return ServerFact("audio in", "yes", "it repeated a spoken sentence")
         if repeats(said, move.reply.input_transcript or ""):
-            return Finding("audio in", "yes", "it transcribed a spoken sentence")
+            return ServerFact("audio in", "yes", "it transcribed a spoken sentence")
         if self.profile.dialect.counts_tokens and "audio" not in self.profile.unconfirmed:
-            return Finding("audio in", "yes", "audio adds tokens to the prompt")
+            return ServerFact("audio in", "yes", "audio adds tokens to the prompt")
         words = one_line(move.words, 100)
         detail = f'it takes audio, but asked to repeat "{said}" it said "{words}"'
-        return Finding("audio in", "unsure", detail)
+        return ServerFact("audio in", "unsure", detail)
 
-    def _tools(self) -> Finding:
+    def _tools(self) -> ServerFact:
         profile = self.profile
         if profile.tools_in == "prompt":
-            return Finding("tools", "", "they will be listed in the system prompt, as asked")
+            return ServerFact("tools", "", "they will be listed in the system prompt, as asked")
         if not profile.dialect.takes_tools:
             listed = "so they will be listed in the system prompt"
-            return Finding("tools", "no", f"it {profile.objection_to('tools')} them, {listed}")
+            return ServerFact("tools", "no", f"it {profile.objection_to('tools')} them, {listed}")
         if "tools" in profile.ignored:
-            return Finding("tools", "no", "it ignores them, so a suite with tools will not run")
+            return ServerFact("tools", "no", "it ignores them, so a suite with tools will not run")
         system = "You are a receptionist. For directions, always call guide_visitor."
         try:
             move = self._ask(system, UserTurn("Where is the cafeteria?"), _GUIDE)
         except RequestError as error:
-            return Finding("tools", "unsure", f"the request failed: {error}")
+            return ServerFact("tools", "unsure", f"the request failed: {error}")
         if move.reply.calls:
-            return Finding("tools", "yes", "it called one")
+            return ServerFact("tools", "yes", "it called one")
         if move.calls:
-            return Finding("tools", "yes", "it wrote a call in its text, in a form that is read")
+            return ServerFact("tools", "yes", "it wrote a call in its text, in a form that is read")
         said = f'told to call one it said "{one_line(move.words, 100)}"'
         if "tools" in profile.unconfirmed or profile.tools_in == "request":
-            return Finding("tools", "unsure", f"it takes tools, but {said}")
-        return Finding("tools", "yes", f"they reach the model, though {said}")
+            return ServerFact("tools", "unsure", f"it takes tools, but {said}")
+        return ServerFact("tools", "yes", f"they reach the model, though {said}")
 
 
-def _sessions(endpoint: SocketEndpoint, profile: ServerProfile) -> Finding:
+def _sessions(endpoint: SocketEndpoint, profile: ServerProfile) -> ServerFact:
     if takes_two_sessions(endpoint, profile):
-        return Finding("sessions", "", "it holds more than one at a time")
-    return Finding("sessions", "", "it has room for one, so samples will wait their turn")
+        return ServerFact("sessions", "", "it holds more than one at a time")
+    return ServerFact("sessions", "", "it has room for one, so samples will wait their turn")
 
 
-def _adaptations(profile: ServerProfile) -> Iterator[Finding]:
+def _adaptations(profile: ServerProfile) -> Iterator[ServerFact]:
     dialect = profile.dialect
     if dialect.takes_assistant_turns:
-        yield Finding("history", "yes", "it takes earlier turns")
+        yield ServerFact("history", "yes", "it takes earlier turns")
     else:
         sent = "so they will be sent as a transcript"
-        yield Finding(
+        yield ServerFact(
             "history", "no", f"it {profile.objection_to('history')} earlier turns, {sent}"
         )
     if dialect.needs_calls_in_text:
-        yield Finding("calls", "", "it does not pass on earlier ones, so they will be sent as text")
+        yield ServerFact(
+            "calls", "", "it does not pass on earlier ones, so they will be sent as text"
+        )
     if dialect.needs_signatures:
-        yield Finding("calls", "", "each needs its thought signature, or Google's placeholder")
+        yield ServerFact("calls", "", "each needs its thought signature, or Google's placeholder")
     if not dialect.takes_system:
         moved = "so the prompt will open the first user turn"
-        yield Finding("system", "no", f"it {profile.objection_to('system')} the message, {moved}")
+        yield ServerFact(
+            "system", "no", f"it {profile.objection_to('system')} the message, {moved}"
+        )
     elif "system" in profile.ignored:
-        yield Finding("system", "no", "it ignores instructions, so its own prompt will be tested")
+        yield ServerFact(
+            "system", "no", "it ignores instructions, so its own prompt will be tested"
+        )
     if dialect.detects_turns:
-        yield Finding("turns", "", "it detects them itself, so audio will be sent in real time")
+        yield ServerFact("turns", "", "it detects them itself, so audio will be sent in real time")
     elif dialect.protocol != "chat":
-        yield Finding("turns", "", "it answers when told that the turn is over")
+        yield ServerFact("turns", "", "it answers when told that the turn is over")
 
 
 def _first_turn(path: Path) -> tuple[str, bytes]:
@@ -187,35 +195,39 @@ def _first_turn(path: Path) -> tuple[str, bytes]:
     return sample.visitor_text, as_plain_wav(find_audio(path, sample.visitor_audio).read_bytes())
 
 
-def _speech(reply: Reply) -> Finding:
+def _speech(reply: Reply) -> ServerFact:
     if reply.audio is None:
-        return Finding("audio out", "no", "it answers in text, so audio.* checks will be skipped")
+        return ServerFact(
+            "audio out", "no", "it answers in text, so audio.* checks will be skipped"
+        )
     try:
         clip = decode_audio(reply.audio)
     except AudioError as error:
-        return Finding("audio out", "unsure", f"its audio cannot be decoded: {error}")
+        return ServerFact("audio out", "unsure", f"its audio cannot be decoded: {error}")
     shape = f"{clip.duration_s:.1f} s at {clip.sample_rate_hz / 1000:g} kHz"
     if not clip.samples.any():
-        return Finding("audio out", "unsure", f"it answered with silence, {shape}")
-    return Finding("audio out", "yes", f"it answered with {shape}")
+        return ServerFact("audio out", "unsure", f"it answered with silence, {shape}")
+    return ServerFact("audio out", "yes", f"it answered with {shape}")
 
 
-def _streaming(reply: Reply) -> Finding:
+def _streaming(reply: Reply) -> ServerFact:
     if reply.is_streamed:
-        return Finding("streaming", "yes", "it sends a reply as events")
-    return Finding("streaming", "no", "first token and first audio are when the whole reply came")
+        return ServerFact("streaming", "yes", "it sends a reply as events")
+    return ServerFact(
+        "streaming", "no", "first token and first audio are when the whole reply came"
+    )
 
 
-def _cuts(reply: Reply) -> Finding:
+def _cuts(reply: Reply) -> ServerFact:
     if reply.finish_reason != UNKNOWN_ENDING:
-        return Finding("cuts", "yes", "it tells when a reply is cut")
+        return ServerFact("cuts", "yes", "it tells when a reply is cut")
     detail = "it does not tell when a reply is cut, so reply.cut will be skipped"
     if reply.server_family == "vllm-omni":
         detail += ". With --body max_tokens=N, its token count tells"
-    return Finding("cuts", "no", detail)
+    return ServerFact("cuts", "no", detail)
 
 
-def _latency(replies: list[Reply]) -> Finding:
+def _latency(replies: list[Reply]) -> ServerFact:
     timings = [reply.timing for reply in replies]
     seconds_by_name = {
         "first token": [t.first_token_s for t in timings if t.first_token_s is not None],
@@ -229,4 +241,4 @@ def _latency(replies: list[Reply]) -> Finding:
     )
     lag_ms = 1000 * median(timing.lag_s for timing in timings)
     ours = f", of which up to {lag_ms:,.0f} ms is our own lag" if lag_ms else ""
-    return Finding("latency", "", f"{medians} (medians of {len(replies)} short replies){ours}")
+    return ServerFact("latency", "", f"{medians} (medians of {len(replies)} short replies){ours}")

@@ -24,7 +24,7 @@ class Case:
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class TrialResult:
     case: Case
     answer: Answer
     faulted: tuple[str, ...]
@@ -55,8 +55,8 @@ def trial_cases() -> list[Case]:
     return cases
 
 
-def try_case(reply_judge: ReplyJudge, case: Case) -> Outcome:
+def try_case(reply_judge: ReplyJudge, case: Case) -> TrialResult:
     answer = reply_judge.ask(case.material, case.language)
     checks = [] if answer.value is None else reply_judge.checks(answer)
     faulted = [check.name for check in checks if check.verdict is not Verdict.PASS]
-    return Outcome(case, answer, tuple(name.removeprefix("judge.") for name in faulted))
+    return TrialResult(case, answer, tuple(name.removeprefix("judge.") for name in faulted))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
 
@@ -58,3 +59,9 @@ def shell_command(words: list[str]) -> str:
 
         return list2cmdline(words)
     return shlex.join(words)
+
+
+def listed(names: Sequence[str], most: int = 5) -> str:
+    distinct = list(dict.fromkeys(names))
+    shown = ", ".join(one_line(name, 100) for name in distinct[:most])
+    return f"{shown} and {len(distinct) - most:,} more" if len(distinct) > most else shown

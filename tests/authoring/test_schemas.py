@@ -8,9 +8,9 @@ import pytest
 from jsonschema import Draft7Validator
 
 from pytest_voiceeval.errors import VoiceEvalError
+from pytest_voiceeval.render.inputs.affect_targets import find_profile
 from pytest_voiceeval.render.inputs.descriptions import KEYS
 from pytest_voiceeval.render.inputs.manifests import read_sidecar
-from pytest_voiceeval.render.inputs.targets import find_profile
 from pytest_voiceeval.schemas import SCHEMA_NAMES, schema_file
 from pytest_voiceeval.suite.authoring import script_dialogues, script_reading, script_turns
 from pytest_voiceeval.suite.reading import Suite

@@ -15,7 +15,7 @@ from pytest_voiceeval.providers.chat.response import read_reply
 from pytest_voiceeval.providers.conversation import Reply, ToolCall
 from pytest_voiceeval.render.inputs.manifests import read_manifest
 from pytest_voiceeval.render.inputs.plans import load_plan
-from pytest_voiceeval.runs.policy import Policy
+from pytest_voiceeval.runs.gates.policy import Policy
 from pytest_voiceeval.suite.attempt import Attempt
 from pytest_voiceeval.suite.authoring.call_faults import call_findings
 from pytest_voiceeval.suite.authoring.script_reading import read_script

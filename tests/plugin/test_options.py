@@ -10,7 +10,7 @@ IDLE_TEST = """
     import sys
     def test_nothing_of_ours_is_loaded():
         ours = {name for name in sys.modules if name.startswith("pytest_voiceeval.")}
-        light = ("", ".options", ".briefing", ".hookspecs")
+        light = ("", ".options", ".worker_input", ".hookspecs")
         assert ours == {f"pytest_voiceeval.plugin{name}" for name in light}
         assert not {"numpy", "urllib3", "soundfile", "jsonschema"} & set(sys.modules)
 """

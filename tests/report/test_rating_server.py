@@ -6,8 +6,8 @@ import httpx
 import pytest
 
 from pytest_voiceeval.cli import main
-from pytest_voiceeval.report.exhibits import Exhibits
-from pytest_voiceeval.report.rating.rating_desk import RatingDesk
+from pytest_voiceeval.report.attachments import Attachments
+from pytest_voiceeval.report.rating.run_rating import RunRating
 from pytest_voiceeval.report.rating.server import RatingServer
 from pytest_voiceeval.runs.decisions import DECISIONS_FILE
 from pytest_voiceeval.runs.store import StoredRun
@@ -20,7 +20,7 @@ pytestmark = pytest.mark.usefixtures("home")
 @pytest.fixture
 def client(home):
     run = home / "runs/R6"
-    desk = RatingDesk(StoredRun.open(run), run, Exhibits(), home / DECISIONS_FILE)
+    desk = RunRating(StoredRun.open(run), run, Attachments(), home / DECISIONS_FILE)
     with RatingServer(desk, "first", 0) as server:
         assert server.server_address[0] == "127.0.0.1"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()

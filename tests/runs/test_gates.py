@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 
 from pytest_voiceeval.errors import UsageError
 from pytest_voiceeval.results import Check, Result, Verdict
-from pytest_voiceeval.runs.deciding import Baseline, decide
-from pytest_voiceeval.runs.gates import Coverage, stored_outcome
-from pytest_voiceeval.runs.policy import Policy
-from pytest_voiceeval.runs.spelling import Vocabulary, check_spelling
+from pytest_voiceeval.runs.gates.deciding import Baseline, decide
+from pytest_voiceeval.runs.gates.outcome import Coverage, stored_outcome
+from pytest_voiceeval.runs.gates.policy import Policy, parse_rate
+from pytest_voiceeval.runs.gates.typos import Vocabulary, refuse_typos
 from pytest_voiceeval.runs.store import RunInfo
 from tests.runs.rows import many, result, rows
 
@@ -219,7 +219,7 @@ def test_a_mistake_is_a_usage_error(line, cause):
     vocabulary.add_sample("d1#1", {"language": "fr", "family": "wifi"})
     vocabulary.add_conditions([])
     with pytest.raises(UsageError, match=cause):
-        check_spelling(Policy.parse(gates=[line]), vocabulary)
+        refuse_typos(Policy.parse(gates=[line]), vocabulary)
 
 
 @pytest.mark.parametrize("line", ["fr-bad", "fr-bad:", "fr-bad:  ", "all: everything"])
@@ -240,3 +240,14 @@ def test_any_line_is_applied_or_refused(words):
         except UsageError:
             continue
     assert all(excused(outcome) <= {"fr-bad"} for outcome in outcomes)
+
+
+@pytest.mark.parametrize("written", ["0.1", ".1", "0,1", "1e-1", "10%", "10 %", "10%%", "1e1%"])
+def test_a_rate_in_each_of_its_spellings(written):
+    assert parse_rate(written) == Fraction(1, 10)
+
+
+@pytest.mark.parametrize("written", ["", "%", "10", "101%", "-0.1", "nan", "inf", "1/2", "10%5"])
+def test_what_is_no_rate(written):
+    with pytest.raises(ValueError, match="is not a rate such as"):
+        parse_rate(written)

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from pytest_voiceeval.persona.json_report import content_of
+from pytest_voiceeval.persona.evaluation import content_of
 from pytest_voiceeval.persona.pack import Pack
 from pytest_voiceeval.persona.values import value_at
 from pytest_voiceeval.text.folding import fold

@@ -8,9 +8,9 @@ from functools import lru_cache
 from pathlib import Path
 
 from pytest_voiceeval.errors import InputError, UsageError
+from pytest_voiceeval.render.inputs.affect_targets import resolve_target
 from pytest_voiceeval.render.inputs.documents import as_number, plain_key
 from pytest_voiceeval.render.inputs.plans import Plan, load_plan
-from pytest_voiceeval.render.inputs.targets import resolve_target
 from pytest_voiceeval.results import Json
 from pytest_voiceeval.text.display import one_line
 from pytest_voiceeval.text.json_values import parse_json

@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields
 
 from pytest_voiceeval.audio.voice import VoiceCues
 from pytest_voiceeval.render.affect_model import AffectModel
-from pytest_voiceeval.render.inputs.targets import Target, find_profile
+from pytest_voiceeval.render.inputs.affect_targets import Target, find_profile
 from pytest_voiceeval.results import Check, JsonObject, Verdict, unverified
 from pytest_voiceeval.text.display import one_line
 

@@ -14,7 +14,7 @@ from urllib.parse import parse_qs
 
 from pytest_voiceeval.errors import VoiceEvalError
 from pytest_voiceeval.report.pages import embedded_json, render_page
-from pytest_voiceeval.report.rating.desk import Desk, Payload, Served
+from pytest_voiceeval.report.rating.session import Payload, RatingSession, Served
 from pytest_voiceeval.runs.opinion_files import rater_name
 from pytest_voiceeval.text.display import one_line
 from pytest_voiceeval.text.json_values import parse_json
@@ -37,9 +37,9 @@ _HEADERS = {
 
 
 class RatingServer(ThreadingHTTPServer):
-    def __init__(self, desk: Desk, rater: str, port: int) -> None:
+    def __init__(self, session: RatingSession, rater: str, port: int) -> None:
         super().__init__((_ADDRESS, port), _Handler)
-        self.desk = desk
+        self.session = session
         self.desk_lock = threading.Lock()
         settings = embedded_json({"rater": rater})
         page = render_page("rating.html", ["rating.css"], ["rating.js"], settings=settings)
@@ -62,7 +62,7 @@ class _Handler(BaseHTTPRequestHandler):
         """A line per request would bury the address."""
 
     def do_GET(self) -> None:
-        path, desk = self.path.partition("?")[0], self.server.desk
+        path, session = self.path.partition("?")[0], self.server.session
         folder, _, name = path.rpartition("/")
         # The page holds nothing of the run, so a link from anywhere may open it.
         if not self._is_ours(may_be_linked=path == "/"):
@@ -70,11 +70,11 @@ class _Handler(BaseHTTPRequestHandler):
         if path == "/":
             self._send(HTTPStatus.OK, "text/html; charset=utf-8", self.server.page)
         elif path == "/items":
-            self._answer(lambda: desk.listing(self._rater()))
+            self._answer(lambda: session.listing(self._rater()))
         elif folder == "/items":
-            self._answer(lambda: desk.item(name, self._rater()))
-        elif folder == "/audio" and name in desk.players.served_by_name:
-            self._send_audio(desk.players.served_by_name[name])
+            self._answer(lambda: session.item(name, self._rater()))
+        elif folder == "/audio" and name in session.players.served_by_name:
+            self._send_audio(session.players.served_by_name[name])
         else:
             self._refuse(HTTPStatus.NOT_FOUND, "there is nothing here")
 
@@ -99,7 +99,7 @@ class _Handler(BaseHTTPRequestHandler):
         fields = parse_json(body.decode())
         if not isinstance(fields, dict):
             raise ValueError("a rating is a JSON object")
-        self.server.desk.save(key, self._rater(), fields)
+        self.server.session.save(key, self._rater(), fields)
         return {"saved": True}
 
     def _is_ours(self, may_be_linked: bool = False) -> bool:

@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote
 
-from pytest_voiceeval.report.exhibits import AudioFile, Exhibits
+from pytest_voiceeval.report.attachments import Attachments, AudioFile
 from pytest_voiceeval.report.release.report import blaming
 from pytest_voiceeval.report.release.run_view import RunView
 from pytest_voiceeval.results import Result, Verdict
@@ -23,9 +23,9 @@ _OUR_NAME = re.compile(r"[0-9a-f]{20}\.(wav|ogg|flac|mp3)")
 
 
 class Clips:
-    def __init__(self, out: Path, exhibits: Exhibits, room_bytes: int) -> None:
+    def __init__(self, out: Path, attachments: Attachments, room_bytes: int) -> None:
         self._out = out
-        self._exhibits = exhibits
+        self._attachments = attachments
         self._room_bytes = room_bytes
         self._url_by_file: dict[AudioFile, str] = {}
         self._urls_by_result: dict[int, dict[str, str]] = {}
@@ -48,7 +48,7 @@ class Clips:
     def urls(self, view: RunView, result: Result) -> dict[str, str]:
         """By caption. An empty one is audio that is gone, or has changed."""
         if id(result) not in self._urls_by_result:
-            files = self._exhibits.audio(view.run, result)
+            files = self._attachments.audio(view.run, result)
             self._urls_by_result[id(result)] = {name: self._url(files[name]) for name in files}
         return self._urls_by_result[id(result)]
 
@@ -72,7 +72,7 @@ class Clips:
             return self._take_degraded(file)
         name = _name_of(file, suffix)
         if name not in self._names:
-            if not self._claim(name, file.path.stat().st_size):
+            if not self._reserve(name, file.path.stat().st_size):
                 self.linked_count += 1
                 return self._link(file.path)
             shutil.copyfile(file.path, self._out / CLIPS_FOLDER / name)
@@ -83,13 +83,13 @@ class Clips:
         name = _name_of(file, "wav")
         content = file.as_sent() if self._has_room_to_degrade else None
         if content is not None:
-            self._has_room_to_degrade = self._claim(name, len(content))
+            self._has_room_to_degrade = self._reserve(name, len(content))
         if content is None or not self._has_room_to_degrade:
             return self._url(replace(file, condition="", sample_id="")) + _CLEAN_MARK
         (self._out / CLIPS_FOLDER / name).write_bytes(content)
         return f"{CLIPS_FOLDER}/{name}"
 
-    def _claim(self, name: str, size_bytes: int) -> bool:
+    def _reserve(self, name: str, size_bytes: int) -> bool:
         if self.copied_bytes + size_bytes > self._room_bytes:
             return False
         if not self._names:

@@ -11,6 +11,7 @@ from dataclasses import asdict
 from pytest_voiceeval.report.release.causes import cause_text, faults_of
 from pytest_voiceeval.report.release.people import People
 from pytest_voiceeval.report.release.report import Report
+from pytest_voiceeval.report.release.run_verdict import run_verdict_of
 from pytest_voiceeval.report.release.run_view import RunView
 from pytest_voiceeval.results import Result
 from pytest_voiceeval.runs.ratings import CRITERIA, Rating
@@ -32,8 +33,8 @@ def report_json(report: Report) -> str:
     fields = {
         "format_version": FORMAT_VERSION,
         "run": latest.name,
-        "verdict": latest.standing.verdict,
-        "headline": f"{latest.name} {latest.standing.headline}",
+        "verdict": run_verdict_of(latest).verdict,
+        "headline": f"{latest.name} {run_verdict_of(latest).headline}",
         "runs": [_run_fields(report, view) for view in report.views],
         "people": _people_fields(report.people),
     }
@@ -97,7 +98,7 @@ def _run_fields(report: Report, view: RunView) -> dict[str, object]:
         "status": info.status,
         "selection": view.selection or None,
         "started_at": info.started_at,
-        "verdict": view.standing.verdict,
+        "verdict": run_verdict_of(view).verdict,
         "gates": info.gates,
         "totals": {verdict.value: view.counts[verdict] for verdict in VERDICTS},
         "pass_rate": view.rate.to_dict(),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from pytest_voiceeval.errors import UsageError
-from pytest_voiceeval.report.exhibits import Exhibits
+from pytest_voiceeval.report.attachments import Attachments
 from pytest_voiceeval.report.release.clips import Clips
 from pytest_voiceeval.report.release.data_files import report_csv, report_json
 from pytest_voiceeval.report.release.markdown import report_markdown
@@ -19,16 +19,18 @@ FILES = (PAGE_FILE, "report.md", "report.json", "report.csv")
 _OUR_MARK = b'<meta name="generator" content="pytest-voiceeval">'
 
 
-def write_report(report: Report, out: Path, exhibits: Exhibits, audio_room_bytes: int) -> Clips:
+def write_report(
+    report: Report, out: Path, attachments: Attachments, audio_room_bytes: int
+) -> Clips:
     """Replaces an earlier report there, and nothing else."""
     try:
         _check_is_free(out)
         out.mkdir(parents=True, exist_ok=True)
-        clips = Clips(out, exhibits, audio_room_bytes)
+        clips = Clips(out, attachments, audio_room_bytes)
         clips.gather(report.views)
         # Without the byte order mark, Excel garbles accents.
         texts = (
-            report_page(report, exhibits, clips),
+            report_page(report, attachments, clips),
             report_markdown(report),
             report_json(report),
             "\ufeff" + report_csv(report),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
-from pytest_voiceeval.report.exhibits import Exhibits, Question
+from pytest_voiceeval.report.attachments import Attachments, Question
 from pytest_voiceeval.report.pages import shown_text
 from pytest_voiceeval.report.release.causes import cause_text
 from pytest_voiceeval.report.release.clips import Clips
@@ -22,9 +22,9 @@ from pytest_voiceeval.text.display import one_line
 class Listing:
     """`static/report.js` unpacks it: a number is a place in `pool`, and so is each one there."""
 
-    def __init__(self, report: Report, exhibits: Exhibits, clips: Clips) -> None:
+    def __init__(self, report: Report, attachments: Attachments, clips: Clips) -> None:
         self._report = report
-        self._exhibits = exhibits
+        self._attachments = attachments
         self._clips = clips
         self._place_by_value: dict[Hashable, int] = {}
         self._place_by_check: dict[tuple[str, ...], int] = {}
@@ -54,7 +54,7 @@ class Listing:
                 self._pack_lines([("subject", result.kind), *result.labels.items()]),
                 self._place(tuple(map(self._pack_check, result.checks))),
                 self._pack_lines(result.context),
-                self._pack_question(self._exhibits.question(view.run, result)),
+                self._pack_question(self._attachments.question(view.run, result)),
                 self._pack(tuple(self._clips.urls(view, result).items())),
                 self._pack(cell or ()),
                 self._pack((*own_flags, "rated") if rated else tuple(own_flags)),
@@ -71,7 +71,7 @@ class Listing:
         return self._place_by_check[key]
 
     def _pack_question(self, question: Question | None) -> int:
-        # `Exhibits` keeps each question alive, and gives the same one to every run.
+        # `Attachments` keeps each question alive, and gives the same one to every run.
         if id(question) not in self._place_by_question:
             self._place_by_question[id(question)] = self._pack(question or "")
         return self._place_by_question[id(question)]

@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 
 from markupsafe import Markup, escape
 
-from pytest_voiceeval.report.exhibits import Exhibits
+from pytest_voiceeval.report.attachments import Attachments
 from pytest_voiceeval.report.pages import embedded_json, render_page, shown_text
 from pytest_voiceeval.report.persona_html import bars_html
 from pytest_voiceeval.report.release.clips import Clips
@@ -24,7 +24,7 @@ _MOST_RENDERS = 6
 _MOST_PACKS = 12
 
 
-def report_page(report: Report, exhibits: Exhibits, clips: Clips) -> str:
+def report_page(report: Report, attachments: Attachments, clips: Clips) -> str:
     def render_cards(view: RunView) -> list[tuple[Result, Markup]]:
         shown = worst_first(view.of_kind("render"))[:_MOST_RENDERS]
         return [(r, Markup(render_html(r, clips.urls(view, r).get("render")))) for r in shown]
@@ -34,7 +34,7 @@ def report_page(report: Report, exhibits: Exhibits, clips: Clips) -> str:
         ["report.css"],
         ["report.js"],
         report=report,
-        listing=embedded_json(Listing(report, exhibits, clips).to_payload()),
+        listing=embedded_json(Listing(report, attachments, clips).to_payload()),
         clips=clips,
         link=_link,
         breakable=_breakable,

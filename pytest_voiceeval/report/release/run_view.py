@@ -11,10 +11,9 @@ from typing import NamedTuple
 
 from pytest_voiceeval.report.release.causes import CauseGroup, cause_groups
 from pytest_voiceeval.report.release.confusion import Confusion, confusion_of
-from pytest_voiceeval.report.release.standing import Standing, standing_of
 from pytest_voiceeval.results import Result, Verdict
 from pytest_voiceeval.runs.comparison import Comparison, compare
-from pytest_voiceeval.runs.gates import Outcome, stored_outcome
+from pytest_voiceeval.runs.gates.outcome import RunOutcome, stored_outcome
 from pytest_voiceeval.runs.latency import lag_warning, retry_note
 from pytest_voiceeval.runs.pairing import is_whole, lost_count, share_answers
 from pytest_voiceeval.runs.reviews import how_to_settle
@@ -100,7 +99,7 @@ class RunView:
         }
 
     @cached_property
-    def outcome(self) -> Outcome:
+    def outcome(self) -> RunOutcome:
         return stored_outcome(self.info, self.rows)
 
     @cached_property
@@ -155,10 +154,6 @@ class RunView:
         if any(row.repeat > 1 for row in self.rows):
             return "result"
         return NOUN_BY_KIND.get(kinds.pop(), "subject") if len(kinds) == 1 else "subject"
-
-    @cached_property
-    def standing(self) -> Standing:
-        return standing_of(self)
 
     @property
     def is_sound(self) -> bool:

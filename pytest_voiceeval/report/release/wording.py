@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pytest_voiceeval.report.explanation import headline
 from pytest_voiceeval.report.release.latency import duration_text
 from pytest_voiceeval.report.release.people import Mean
+from pytest_voiceeval.report.release.run_verdict import run_verdict_of
 from pytest_voiceeval.report.release.run_view import RunView
 from pytest_voiceeval.results import Result, Verdict, worst
 from pytest_voiceeval.runs.agreement import Agreement
@@ -79,6 +80,7 @@ TEMPLATE_NAMES: dict[str, object] = {
     "packs_of": packs_of,
     "percent": percent,
     "points": _points,
+    "run_verdict_of": run_verdict_of,
     "tallied": _tallied,
     "worst_first": worst_first,
     "worst_verdict": _worst_verdict,

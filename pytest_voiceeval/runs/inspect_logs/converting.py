@@ -28,7 +28,7 @@ from pytest_voiceeval.runs.store import (
 )
 from pytest_voiceeval.runs.tally import VERDICTS, count_verdicts, rows_of
 from pytest_voiceeval.suite.attempt import Attempt
-from pytest_voiceeval.suite.examining import gather, question_hash, read_visitor_audio
+from pytest_voiceeval.suite.evidence import gather, question_hash, read_visitor_audio
 from pytest_voiceeval.suite.reading import SAMPLES_FILE, Suite
 from pytest_voiceeval.suite.response import Move, Response
 from pytest_voiceeval.suite.sample import Sample

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from pytest_voiceeval.providers.conversation import AssistantTurn, Tool
 from pytest_voiceeval.results import JsonObject
-from pytest_voiceeval.suite.authoring.findings import Finding, did_you_mean, fault, warning
+from pytest_voiceeval.suite.authoring.findings import Problem, did_you_mean, fault, warning
 from pytest_voiceeval.suite.sample import ExpectedCall, Role, Sample
 from pytest_voiceeval.suite.tools import TOOLS_FILE
 from pytest_voiceeval.suite.validating import BrokenSchemaError, SlowSchemaError, violations
@@ -18,7 +18,7 @@ from pytest_voiceeval.text.json_values import quoted
 _OPENINGS = ("patternProperties", "allOf", "anyOf", "oneOf", "$ref", "if")
 
 
-def call_findings(sample: Sample) -> Iterator[Finding]:
+def call_findings(sample: Sample) -> Iterator[Problem]:
     yield from _tool_findings(sample)
     offered = sample.tool_names
     for call in sample.expected.calls:
@@ -41,7 +41,7 @@ def call_findings(sample: Sample) -> Iterator[Finding]:
             yield warning(f"unknown tool: an earlier turn calls {name}, which `tools` lacks.{hint}")
 
 
-def _tool_findings(sample: Sample) -> Iterator[Finding]:
+def _tool_findings(sample: Sample) -> Iterator[Problem]:
     for name in sample.tools_without_schema:
         yield fault(f"unknown tool: {name} has no schema, so it is not sent. Add a {TOOLS_FILE}.")
     for tool in sample.tools:
@@ -51,7 +51,7 @@ def _tool_findings(sample: Sample) -> Iterator[Finding]:
             yield fault(f"the parameters of {tool.name} are not a JSON Schema: {broken}")
 
 
-def _argument_findings(call: ExpectedCall, tool: Tool) -> Iterator[Finding]:
+def _argument_findings(call: ExpectedCall, tool: Tool) -> Iterator[Problem]:
     if _schema_fault(json.dumps(tool.schema)):
         return
     properties = tool.schema.get("properties", {})

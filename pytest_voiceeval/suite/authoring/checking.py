@@ -9,7 +9,7 @@ from pathlib import Path
 from pytest_voiceeval.errors import AudioError, InputError
 from pytest_voiceeval.suite.authoring.audio_faults import Heard, inspect_recording
 from pytest_voiceeval.suite.authoring.balance import Balance
-from pytest_voiceeval.suite.authoring.findings import Finding, Severity, fault
+from pytest_voiceeval.suite.authoring.findings import Problem, Severity, fault
 from pytest_voiceeval.suite.authoring.label_faults import label_findings
 from pytest_voiceeval.suite.authoring.located import Place
 from pytest_voiceeval.suite.authoring.planning import Plan
@@ -26,7 +26,7 @@ from pytest_voiceeval.text.display import one_line, shown_path
 class PlacedFinding:
     place: Place
     sample_id: str
-    finding: Finding
+    finding: Problem
 
     @property
     def is_fault(self) -> bool:
@@ -67,7 +67,7 @@ class SuiteCheck:
             self.findings += [PlacedFinding(place, sample_id, f) for f in self._of_entry(entry)]
             on_progress(done_count, len(entries))
 
-    def _of_entry(self, entry: Entry) -> Iterator[Finding]:
+    def _of_entry(self, entry: Entry) -> Iterator[Problem]:
         try:
             sample = self._suite.sample(entry)
         except InputError as error:
@@ -81,7 +81,7 @@ class SuiteCheck:
         elif not sample.visitor_text.strip():
             yield fault("`user.text` is missing, and --input text has nothing else to send")
 
-    def _of_audio(self, sample: Sample) -> Iterator[Finding]:
+    def _of_audio(self, sample: Sample) -> Iterator[Problem]:
         try:
             file = find_audio(self._suite.path, sample.visitor_audio)
             if file not in self._heard_by_file:

@@ -15,17 +15,17 @@ class Severity(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class Problem:
     severity: Severity
     detail: str
 
 
-def fault(detail: str) -> Finding:
-    return Finding(Severity.FAULT, detail)
+def fault(detail: str) -> Problem:
+    return Problem(Severity.FAULT, detail)
 
 
-def warning(detail: str) -> Finding:
-    return Finding(Severity.WARNING, detail)
+def warning(detail: str) -> Problem:
+    return Problem(Severity.WARNING, detail)
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:

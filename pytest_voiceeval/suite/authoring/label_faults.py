@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from pytest_voiceeval.suite.authoring.call_faults import call_findings
-from pytest_voiceeval.suite.authoring.findings import Finding, fault, warning
+from pytest_voiceeval.suite.authoring.findings import Problem, fault, warning
 from pytest_voiceeval.suite.sample import Sample
 from pytest_voiceeval.text.json_values import quoted
 from pytest_voiceeval.text.language import FULLY_KNOWN, LANGUAGE_NAMES, detect_language
@@ -13,13 +13,13 @@ from pytest_voiceeval.text.matching import Match, carries
 from pytest_voiceeval.text.names import names_in_any
 
 
-def label_findings(sample: Sample) -> Iterator[Finding]:
+def label_findings(sample: Sample) -> Iterator[Problem]:
     yield from call_findings(sample)
     yield from _fact_findings(sample)
     yield from _language_findings(sample)
 
 
-def _fact_findings(sample: Sample) -> Iterator[Finding]:
+def _fact_findings(sample: Sample) -> Iterator[Problem]:
     expected = sample.expected
     if not expected.facts:
         return
@@ -37,7 +37,7 @@ def _fact_findings(sample: Sample) -> Iterator[Finding]:
             yield warning(f"the reference may not carry the fact {fact}: {expected.reference}")
 
 
-def _language_findings(sample: Sample) -> Iterator[Finding]:
+def _language_findings(sample: Sample) -> Iterator[Problem]:
     reference, language = sample.expected.reference, sample.expected.language
     if not reference.strip():
         return

@@ -23,7 +23,7 @@ _MOST_ITEMS_TO_PAIR = 30
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class ArgumentVerdict:
     """The verdict on one argument, or on the arguments as a whole."""
 
     verdict: Verdict
@@ -41,12 +41,14 @@ def parse_arguments(written: str) -> JsonObject:
     return arguments or {}
 
 
-def compare_arguments(expected: ExpectedCall, written: str, sample: Sample) -> list[Finding]:
+def compare_arguments(
+    expected: ExpectedCall, written: str, sample: Sample
+) -> list[ArgumentVerdict]:
     try:
         actual = parse_arguments(written)
     except ValueError as error:
         detail = f"the arguments are {error}: {written}"
-        return [Finding(Verdict.FAIL, detail, "arguments are not valid JSON")]
+        return [ArgumentVerdict(Verdict.FAIL, detail, "arguments are not valid JSON")]
     tool = sample.tool(expected.name)
     schema = {} if tool is None else tool.schema
     findings = list(_Comparison(sample).of_call(expected, actual, schema))
@@ -57,9 +59,11 @@ def compare_arguments(expected: ExpectedCall, written: str, sample: Sample) -> l
         return findings
     try:
         if violation := schema_violation(schema, _given(actual), expected.arguments):
-            findings.append(Finding(Verdict.FAIL, violation, "arguments break the schema"))
+            findings.append(ArgumentVerdict(Verdict.FAIL, violation, "arguments break the schema"))
     except SlowSchemaError as error:
-        findings.append(Finding(Verdict.REVIEW, str(error), "schema too slow", lacks_evidence=True))
+        findings.append(
+            ArgumentVerdict(Verdict.REVIEW, str(error), "schema too slow", lacks_evidence=True)
+        )
     return findings
 
 
@@ -69,7 +73,7 @@ class _Comparison:
 
     def of_call(
         self, expected: ExpectedCall, actual: JsonObject, schema: JsonObject
-    ) -> Iterator[Finding]:
+    ) -> Iterator[ArgumentVerdict]:
         for name in {**expected.arguments, **expected.alternatives, **actual}:
             member = _member_schema(schema, name)
             role = expected.marks.get(name) or infer_role(name, member)
@@ -85,7 +89,7 @@ class _Comparison:
 
     def _of_argument(
         self, name: str, expected: Json, actual: Json, schema: JsonObject, role: Role
-    ) -> Finding:
+    ) -> ArgumentVerdict:
         wanted, given = _or_default(expected, schema), _or_default(actual, schema)
         # An object that holds only defaults says no more than none.
         objects = [value for value in (wanted, given) if isinstance(value, dict)]
@@ -93,19 +97,23 @@ class _Comparison:
         if is_lone_object and self._of_value({}, objects[0], schema, role) is Verdict.PASS:
             wanted = given = None
         if wanted is None and given is None:
-            return Finding(Verdict.PASS, role=role)
+            return ArgumentVerdict(Verdict.PASS, role=role)
         if given is None:
             detail = f"{name} is {'missing' if actual is None else 'empty'}"
-            return Finding(Verdict.FAIL, f"{detail}: expected {quoted(wanted)}", f"no {name}", role)
+            return ArgumentVerdict(
+                Verdict.FAIL, f"{detail}: expected {quoted(wanted)}", f"no {name}", role
+            )
         if wanted is None:
-            return Finding(Verdict.FAIL, f"{name} is extra: {quoted(given)}", f"extra {name}", role)
+            return ArgumentVerdict(
+                Verdict.FAIL, f"{name} is extra: {quoted(given)}", f"extra {name}", role
+            )
         if role is Role.FREE_TEXT and isinstance(wanted, str) and isinstance(given, str):
             verdict, fault = compare_free_text(wanted, given, self._sample)
             cause = f"{fault} in {name}" if fault.startswith("changed") else f"{fault} {name}"
         else:
             verdict = self._of_value(*_with_unit(name, wanted, given), schema, role)
             cause = f"{'wrong' if verdict is Verdict.FAIL else 'unsure'} {name}"
-        return Finding(
+        return ArgumentVerdict(
             verdict, f"{name}: expected {quoted(wanted)}, got {quoted(given)}", cause, role
         )
 

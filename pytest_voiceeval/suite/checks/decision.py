@@ -6,7 +6,11 @@ from collections.abc import Iterable, Sequence
 
 from pytest_voiceeval.providers.conversation import ToolCall
 from pytest_voiceeval.results import Check, Verdict, worst
-from pytest_voiceeval.suite.checks.arguments import Finding, compare_arguments, parse_arguments
+from pytest_voiceeval.suite.checks.arguments import (
+    ArgumentVerdict,
+    compare_arguments,
+    parse_arguments,
+)
 from pytest_voiceeval.suite.sample import ExpectedCall, Role, Sample
 from pytest_voiceeval.text.json_values import canonical_json
 
@@ -63,7 +67,7 @@ def _unoffered(sample: Sample) -> str:
     return f" (the sample's `tools` do not offer {_names(absent)})" if absent else ""
 
 
-def _compare_calls(sample: Sample, calls: Sequence[ToolCall]) -> list[Finding]:
+def _compare_calls(sample: Sample, calls: Sequence[ToolCall]) -> list[ArgumentVerdict]:
     findings = []
     for name in sorted({call.name for call in calls}):
         made = [call.arguments for call in calls if call.name == name]
@@ -74,21 +78,21 @@ def _compare_calls(sample: Sample, calls: Sequence[ToolCall]) -> list[Finding]:
     return findings
 
 
-def _best_pairing(table: list[list[list[Finding]]]) -> list[int]:
+def _best_pairing(table: list[list[list[ArgumentVerdict]]]) -> list[int]:
     """Parallel calls to one tool can come in any order."""
     if len(table) == 1:
         return [0]
 
     from scipy.optimize import linear_sum_assignment
 
-    def cost(findings: list[Finding]) -> int:
+    def cost(findings: list[ArgumentVerdict]) -> int:
         return sum(_COST_BY_VERDICT[finding.verdict] for finding in findings)
 
     _, columns = linear_sum_assignment([[cost(cell) for cell in row] for row in table])
     return [int(column) for column in columns]
 
 
-def _summarise(name: str, findings: list[Finding]) -> Check:
+def _summarise(name: str, findings: list[ArgumentVerdict]) -> Check:
     verdict = worst(finding.verdict for finding in findings)
     if verdict in (Verdict.PASS, Verdict.SKIP):
         return Check(name, Verdict.PASS, "as expected", True)

@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 
-from pytest_voiceeval.runs.policy import Policy, rule_error
-from pytest_voiceeval.runs.selectors import Selector, Term, suggestion
+from pytest_voiceeval.runs.gates.policy import Policy, rule_error
+from pytest_voiceeval.runs.gates.selectors import Selector, Term, suggestion
 from pytest_voiceeval.runs.slices import CLEAN
 from pytest_voiceeval.text.display import one_line
 
@@ -49,7 +49,7 @@ class Vocabulary:
             ids.update([f"{plain}[{name}]" for plain in ids for name in conditions])
 
 
-def check_spelling(policy: Policy, vocabulary: Vocabulary) -> None:
+def refuse_typos(policy: Policy, vocabulary: Vocabulary) -> None:
     for line, rule in policy.rules.items():
         if cause := _fault(rule.selector, vocabulary):
             raise rule_error("gate", line, cause)

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pytest_voiceeval.errors import UsageError
-from pytest_voiceeval.report.exhibits import Exhibits
+from pytest_voiceeval.report.attachments import Attachments
 from pytest_voiceeval.report.pages import shown_text
-from pytest_voiceeval.report.rating.desk import Payload, Players, opaque_key, shown_lines
+from pytest_voiceeval.report.rating.session import Payload, Players, opaque_key, shown_lines
 from pytest_voiceeval.report.render_html import render_html
 from pytest_voiceeval.results import JsonObject, Result, Verdict
 from pytest_voiceeval.runs.decisions import Decision, Decisions, save_decision
@@ -45,18 +45,18 @@ class _Item:
         return is_settled or self.result.verdict is Verdict.REVIEW
 
 
-class RatingDesk:
+class RunRating:
     def __init__(
-        self, run: StoredRun, run_path: Path, exhibits: Exhibits, decisions_path: Path
+        self, run: StoredRun, run_path: Path, attachments: Attachments, decisions_path: Path
     ) -> None:
         self._run = run
-        self._exhibits = exhibits
+        self._attachments = attachments
         self._decisions_path = decisions_path
         self._decisions = Decisions.load(decisions_path) if decisions_path.exists() else Decisions()
         self._folder = ratings_folder(run_path)
         self._opinions = Opinions.load([run_path])
         self._item_by_key = _items(run)
-        self.players = Players(exhibits)
+        self.players = Players(attachments)
         if not self._item_by_key:
             cause = "it has no reply, no render and no persona item for review"
             raise UsageError(f"there is nothing to rate in {shown_path(run_path)}: {cause}.")
@@ -91,7 +91,7 @@ class RatingDesk:
             "verdict": result.verdict.value,
             "labels": shown_lines(result.labels.items()),
             "faults": _faults(result),
-            "question": self._exhibits.question(self._run, result),
+            "question": self._attachments.question(self._run, result),
             "context": shown_lines(line for line in result.context if _is_neutral(line[0])),
             "audio": self.players.urls(self._run, result, key),
             "picture": render_html(result, None),

@@ -122,12 +122,6 @@ def suggestion(written: str, choices: Iterable[str]) -> str:
     return f"Choose from: {one_line(', '.join(known[:_MOST_LISTED])) or 'none'}{more}."
 
 
-def listed(names: Sequence[str], most: int = 5) -> str:
-    distinct = list(dict.fromkeys(names))
-    shown = ", ".join(one_line(name, 100) for name in distinct[:most])
-    return f"{shown} and {len(distinct) - most:,} more" if len(distinct) > most else shown
-
-
 def _key(written: str) -> str:
     key = _KEY_BY_ALIAS.get(written.lower(), written.lower())
     if key not in KEYS:

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any, Self, TypeAlias
 
 from pytest_voiceeval.errors import UsageError
 from pytest_voiceeval.results import JsonObject
+from pytest_voiceeval.runs.gates.selectors import Selector, parse_selector, suggestion
 from pytest_voiceeval.runs.latency import LATENCIES
-from pytest_voiceeval.runs.selectors import Selector, parse_selector, suggestion
 from pytest_voiceeval.text.display import one_line
 
+A_RATE = "a rate such as 0.9 or 90%"
 _NUMBER = r"(?P<number>\d{1,9}(?:[.,]\d{1,20})?|\.\d{1,20})"
-_RATE = re.compile(rf"{_NUMBER}\s*(?P<percent>%{{0,2}})")
 _DURATION = re.compile(rf"{_NUMBER}\s*(?P<unit>ms|s)", re.IGNORECASE)
 _PERCENTILE = re.compile(r"p(\d{1,3}(?:\.\d{1,4})?)", re.IGNORECASE)
 _OPERATOR = re.compile(r"(>=|<=|≥|≤|=>|=<|>|<)")
@@ -129,11 +130,12 @@ def parse_waiver(line: str) -> Waiver:
 
 def parse_rate(text: str) -> Fraction:
     """Exact, so that 9 of 10 meets 90%. Raises `ValueError`."""
-    if match := _RATE.fullmatch(text.strip()):
-        rate = _fraction(match["number"]) / (100 if match["percent"] else 1)
-        if rate <= 1:
+    number, percent_sign, rest = text.strip().replace("%%", "%").partition("%")
+    with suppress(ValueError):
+        rate = Fraction(repr(float(number.replace(",", ".")))) / (100 if percent_sign else 1)
+        if 0 <= rate <= 1 and not rest:
             return rate
-    raise ValueError(f"`{one_line(text.strip())}` is not a rate such as 0.9 or 90%")
+    raise ValueError(f"`{one_line(text.strip())}` is not {A_RATE}")
 
 
 def rule_error(noun: str, line: str, cause: str) -> UsageError:

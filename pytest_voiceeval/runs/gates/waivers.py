@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from pytest_voiceeval.results import Verdict, worst
-from pytest_voiceeval.runs.findings import Finding
-from pytest_voiceeval.runs.policy import Waiver
+from pytest_voiceeval.runs.gates.policy import Waiver
+from pytest_voiceeval.runs.gates.rules import RuleResult
 from pytest_voiceeval.runs.tally import Row
 from pytest_voiceeval.text.display import counted, one_line
 
@@ -31,11 +31,11 @@ def without_waived(rows: Sequence[Row], waivers: Iterable[Waiver]) -> list[Row]:
     return kept
 
 
-def waiver_finding(waiver: Waiver, rows: Sequence[Row], strict: bool) -> Finding:
+def waiver_finding(waiver: Waiver, rows: Sequence[Row], strict: bool) -> RuleResult:
     reason = one_line(waiver.reason).removesuffix(".")
     selected, checks = _waivable(waiver, rows), waiver.selector.term("check")
     if not selected:
-        return Finding(True, f"it applies to nothing in this run ({reason})", is_skipped=True)
+        return RuleResult(True, f"it applies to nothing in this run ({reason})", is_skipped=True)
     failed_count = sum(
         any(checks is None or checks.accepts(name) for name in faults_of(row, strict))
         for row in selected
@@ -43,7 +43,7 @@ def waiver_finding(waiver: Waiver, rows: Sequence[Row], strict: bool) -> Finding
     detail = f"{reason} ({failed_count:,} of {counted(len(selected), 'subject')} failed)"
     if not failed_count:
         detail += ". It was not needed"
-    return Finding(True, detail, frozenset(row.key for row in selected), checks)
+    return RuleResult(True, detail, frozenset(row.key for row in selected), checks)
 
 
 def faults_of(row: Row, strict_review: bool) -> set[str]:

@@ -11,22 +11,27 @@ from typing import Self
 from pytest_voiceeval.errors import UsageError
 from pytest_voiceeval.results import ResultKey, Verdict
 from pytest_voiceeval.runs.comparison import Comparison, compare
-from pytest_voiceeval.runs.findings import (
-    Finding,
+from pytest_voiceeval.runs.gates.outcome import Coverage, Gate, RunOutcome
+from pytest_voiceeval.runs.gates.policy import LatencyRule, MustPassRule, Policy, RateRule
+from pytest_voiceeval.runs.gates.rules import (
+    RuleResult,
     gate_name,
     latency_gate,
     must_pass_gate,
     rate_gate,
 )
-from pytest_voiceeval.runs.gates import Coverage, Gate, Outcome
+from pytest_voiceeval.runs.gates.selectors import Selector
+from pytest_voiceeval.runs.gates.waivers import (
+    faults_of,
+    is_excusable,
+    waiver_finding,
+    without_waived,
+)
 from pytest_voiceeval.runs.opening import open_run
 from pytest_voiceeval.runs.pairing import is_whole, lost_count
-from pytest_voiceeval.runs.policy import LatencyRule, MustPassRule, Policy, RateRule
-from pytest_voiceeval.runs.selectors import Selector, listed
 from pytest_voiceeval.runs.store import RunInfo
 from pytest_voiceeval.runs.tally import Row, has_too_many_errors, rows_of
-from pytest_voiceeval.runs.waivers import faults_of, is_excusable, waiver_finding, without_waived
-from pytest_voiceeval.text.display import counted, one_line
+from pytest_voiceeval.text.display import counted, listed, one_line
 
 _MOST_NAME_CHARS = 120
 
@@ -58,7 +63,7 @@ def decide(
     coverage: Coverage,
     info: RunInfo,
     baseline: Baseline | None = None,
-) -> Outcome:
+) -> RunOutcome:
     strict = policy.strict_review
     counted_rows = without_waived(rows, policy.waivers.values())
     findings = [
@@ -67,7 +72,7 @@ def decide(
         if not coverage.unfinished_count
     ]
     if rows and not counted_rows and is_whole(info):
-        findings.append(("waivers", Finding(False, "every subject is waived")))
+        findings.append(("waivers", RuleResult(False, "every subject is waived")))
     measured = list(
         _rule_findings(policy, rows, counted_rows, _skipped_counts(rows, coverage, info))
     )
@@ -91,7 +96,7 @@ def decide(
         gate = Gate(name, found.holds, found.detail, found.is_skipped, len(newly))
         gates.append(replace(gate, is_inconclusive=found.is_inconclusive))
     is_complete = bool(rows) and not coverage.unfinished_count
-    return Outcome(gates, len(faults), is_complete, frozenset(excused), warnings)
+    return RunOutcome(gates, len(faults), is_complete, frozenset(excused), warnings)
 
 
 def _skipped_counts(rows: Sequence[Row], coverage: Coverage, info: RunInfo) -> Counter[str]:
@@ -104,7 +109,7 @@ def _skipped_counts(rows: Sequence[Row], coverage: Coverage, info: RunInfo) -> C
 
 def _rule_findings(
     policy: Policy, all_rows: Sequence[Row], rows: Sequence[Row], skipped_counts: Counter[str]
-) -> Iterator[tuple[str, Finding]]:
+) -> Iterator[tuple[str, RuleResult]]:
     if policy.min_pass is not None:
         overall = RateRule(Selector(), policy.min_pass)
         yield "min-pass", rate_gate(overall, rows, skipped_counts)
@@ -124,36 +129,40 @@ def _rule_findings(
                 yield gate_name(rule), rate_gate(rule, seen, skipped_counts)
 
 
-def _baseline_finding(comparison: Comparison, baseline: Baseline, rows: Sequence[Row]) -> Finding:
+def _baseline_finding(
+    comparison: Comparison, baseline: Baseline, rows: Sequence[Row]
+) -> RuleResult:
     results = counted(len(comparison.pairs), "result")
     detail = f"against {one_line(baseline.info.name)} on {results}, {comparison.conclusion}"
     if comparison.broken and not comparison.holds:
         detail += f". Broken: {listed([pair.after.id for pair in comparison.broken])}"
     compared = {(pair.after.suite, pair.after.id) for pair in comparison.pairs}
     covered = frozenset(row.key for row in rows if (row.suite, row.id) in compared)
-    return Finding(comparison.holds, detail, covered)
+    return RuleResult(comparison.holds, detail, covered)
 
 
-def _overruled(found: Finding, rows: Sequence[Row], coverage: Coverage, info: RunInfo) -> Finding:
+def _overruled(
+    found: RuleResult, rows: Sequence[Row], coverage: Coverage, info: RunInfo
+) -> RuleResult:
     """No gate holds on part of a run, or on a run with too many errors."""
     if coverage.unfinished_count:
         missing = f"{coverage.unfinished_count:,} of its {coverage.selected_count:,} subjects"
-        return Finding(False, f"the run stopped before {missing}")
+        return RuleResult(False, f"the run stopped before {missing}")
     if not is_whole(info):
         detail = f"this is only shard {info.shard}, so `voiceeval merge` decides"
-        return Finding(False, detail, is_skipped=True)
+        return RuleResult(False, detail, is_skipped=True)
     if not rows:
-        return Finding(False, "no subject was checked")
+        return RuleResult(False, "no subject was checked")
     if found.holds and has_too_many_errors(rows):
         error_count = sum(row.verdict is Verdict.ERROR for row in rows)
         errors = f"{error_count:,} of the run's {len(rows):,} subjects ended in error"
-        return Finding(False, f"{found.detail}, but {errors}, which is more than 1%")
+        return RuleResult(False, f"{found.detail}, but {errors}, which is more than 1%")
     if info.selection:
         return replace(found, detail=f"{found.detail}, on a selection of {info.selection}")
     return found
 
 
-def _strike_out(faults: set[str], found: Finding) -> bool:
+def _strike_out(faults: set[str], found: RuleResult) -> bool:
     """Removes the faults that a gate covers, and says whether none is left."""
     checks = found.covered_checks
     if checks is None:
@@ -163,7 +172,7 @@ def _strike_out(faults: set[str], found: Finding) -> bool:
     return had_faults and not faults
 
 
-def _named_apart(findings: Sequence[tuple[str, Finding]]) -> Iterator[tuple[str, Finding]]:
+def _named_apart(findings: Sequence[tuple[str, RuleResult]]) -> Iterator[tuple[str, RuleResult]]:
     seen: Counter[str] = Counter()
     for written, found in findings:
         name = one_line(written, _MOST_NAME_CHARS)

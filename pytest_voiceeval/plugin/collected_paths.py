@@ -11,8 +11,8 @@ from urllib.parse import unquote
 import pytest
 
 from pytest_voiceeval.bundled import EXAMPLES_FOLDER
-from pytest_voiceeval.plugin.briefing import told
 from pytest_voiceeval.plugin.options import SUBJECT_FOLDERS
+from pytest_voiceeval.plugin.worker_input import told
 
 
 def search_folders(config: pytest.Config) -> list[Path]:
@@ -22,7 +22,7 @@ def search_folders(config: pytest.Config) -> list[Path]:
     return [here, config.rootpath] if is_in_project else [here]
 
 
-class Targets:
+class CollectedPaths:
     """Reads and rewrites `config.args`."""
 
     def __init__(self, config: pytest.Config, named: Sequence[Path]) -> None:
@@ -56,9 +56,9 @@ class Targets:
 
     def within(self, places: Sequence[Path]) -> list[Path]:
         """The parts of `places` that pytest will come to."""
-        targets = self.paths()
-        whole = [place for place in places if any(map(place.is_relative_to, targets))]
-        inside = [target for target in targets if any(map(target.is_relative_to, places))]
+        collected = self.paths()
+        whole = [place for place in places if any(map(place.is_relative_to, collected))]
+        inside = [target for target in collected if any(map(target.is_relative_to, places))]
         return list(dict.fromkeys([*whole, *inside]))
 
     def under(self, folder_name: str) -> list[Path]:

@@ -8,18 +8,18 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 
 from pytest_voiceeval.results import ResultKey, Verdict
+from pytest_voiceeval.runs.gates.policy import LatencyRule, MustPassRule, RateRule
+from pytest_voiceeval.runs.gates.selectors import Selector, Term
 from pytest_voiceeval.runs.latency import LAG_REMEDY, latencies_s, never_came
-from pytest_voiceeval.runs.policy import LatencyRule, MustPassRule, RateRule
 from pytest_voiceeval.runs.robustness import consistency
-from pytest_voiceeval.runs.selectors import Selector, Term, listed
 from pytest_voiceeval.runs.slices import NOUN_BY_KIND
 from pytest_voiceeval.runs.statistics import Rate, percentile, rate_of
 from pytest_voiceeval.runs.tally import Row, has_too_many_errors
-from pytest_voiceeval.text.display import counted, one_line, percent
+from pytest_voiceeval.text.display import counted, listed, one_line, percent
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class RuleResult:
     """What one gate found, and what it would excuse."""
 
     holds: bool
@@ -31,7 +31,7 @@ class Finding:
     is_inconclusive: bool = False
 
 
-def rate_gate(rule: RateRule, rows: Sequence[Row], skipped_counts: Mapping[str, int]) -> Finding:
+def rate_gate(rule: RateRule, rows: Sequence[Row], skipped_counts: Mapping[str, int]) -> RuleResult:
     """Each kind of subject must meet the rate, or easy ones would carry the others.
 
     Subjects that a mark skipped have no labels, and count against the overall rate alone.
@@ -40,11 +40,11 @@ def rate_gate(rule: RateRule, rows: Sequence[Row], skipped_counts: Mapping[str, 
     if absent := rule.selector.absent(selected):
         return _empty(absent)
     if checks is not None and (absent := _unchecked(checks, selected)):
-        return Finding(False, f"{absent} applied to no subject, so it has no rate")
+        return RuleResult(False, f"{absent} applied to no subject, so it has no rate")
     if rule.needs_every_repeat:
         selected = [row for row in selected if row.kind == "sample"]
         if consistency(selected) is None:
-            return Finding(False, "no sample was repeated, so there is no pass^k. Add --repeat")
+            return RuleResult(False, "no sample was repeated, so there is no pass^k. Add --repeat")
     skipped_counts = {} if rule.selector.terms or rule.needs_every_repeat else skipped_counts
     shares, details, shortfalls = [], [], []
     for kind, noun in NOUN_BY_KIND.items():
@@ -58,35 +58,35 @@ def rate_gate(rule: RateRule, rows: Sequence[Row], skipped_counts: Mapping[str, 
     if len(details) > 1:
         details = shortfalls or [f"each kind meets {_minimum(rule)}: {', '.join(shares)}"]
     covered = frozenset(row.key for row in selected)
-    return Finding(not shortfalls, "; ".join(details), covered, checks)
+    return RuleResult(not shortfalls, "; ".join(details), covered, checks)
 
 
-def must_pass_gate(rule: MustPassRule, rows: Sequence[Row]) -> Finding:
+def must_pass_gate(rule: MustPassRule, rows: Sequence[Row]) -> RuleResult:
     selected = rule.selector.select(rows)
     if absent := rule.selector.absent(selected):
         return _empty(absent)
     if others := [row for row in selected if not row.counts(rule.or_review)]:
         counts = f"{len(others):,} of {len(selected):,} did not pass{_for_review(others)}"
-        return Finding(False, f"{counts}: {listed([row.id for row in others])}")
-    return Finding(True, f"{len(selected):,} of {len(selected):,} passed{_for_review(selected)}")
+        return RuleResult(False, f"{counts}: {listed([row.id for row in others])}")
+    return RuleResult(True, f"{len(selected):,} of {len(selected):,} passed{_for_review(selected)}")
 
 
-def latency_gate(rule: LatencyRule, rows: Sequence[Row]) -> Finding:
+def latency_gate(rule: LatencyRule, rows: Sequence[Row]) -> RuleResult:
     selected = [row for row in rule.selector.select(rows) if row.kind == "sample"]
     if absent := rule.selector.absent(selected):
         return _empty(absent)
     seconds = latencies_s(selected, rule.latency)
     if not seconds:
-        return Finding(False, f"no sample has a time for {rule.latency}")
+        return RuleResult(False, f"no sample has a time for {rule.latency}")
     # What never came was the slowest of all.
     unanswered = [math.inf for row in selected if never_came(row, rule.latency)]
     seconds += unanswered
     measured_s = percentile(seconds, rule.share)
     if has_too_many_errors(selected):
-        return Finding(False, _errors(selected))
+        return RuleResult(False, _errors(selected))
     if math.isinf(measured_s):
         lacking = f"{len(unanswered):,} of {counted(len(seconds), 'sample')}"
-        return Finding(
+        return RuleResult(
             False, f"{lacking} got no {rule.latency.replace('_', ' ')}, or no time for it"
         )
     holds = measured_s <= rule.most_s
@@ -100,8 +100,8 @@ def latency_gate(rule: LatencyRule, rows: Sequence[Row]) -> Finding:
     least_s = percentile(less_lag, rule.share)
     if least_s <= rule.most_s < measured_s:
         ours = f"up to {(measured_s - least_s) * 1000:,.0f} ms of that is our own lag"
-        return Finding(False, f"{detail}, but {ours}. {LAG_REMEDY}", is_inconclusive=True)
-    return Finding(holds, detail)
+        return RuleResult(False, f"{detail}, but {ours}. {LAG_REMEDY}", is_inconclusive=True)
+    return RuleResult(holds, detail)
 
 
 def gate_name(rule: RateRule | MustPassRule | LatencyRule) -> str:
@@ -182,5 +182,7 @@ def _errors(rows: Sequence[Row]) -> str:
     return f"{sum(row.verdict is Verdict.ERROR for row in rows):,} of {len(rows):,} ended in error"
 
 
-def _empty(name: str) -> Finding:
-    return Finding(False, f"nothing was checked for {one_line(name)}: it is not run, or is waived")
+def _empty(name: str) -> RuleResult:
+    return RuleResult(
+        False, f"nothing was checked for {one_line(name)}: it is not run, or is waived"
+    )

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pytest_voiceeval.errors import UsageError
-from pytest_voiceeval.report.exhibits import Exhibits
-from pytest_voiceeval.report.rating.desk import Payload, Players, opaque_key, shown_lines
+from pytest_voiceeval.report.attachments import Attachments
+from pytest_voiceeval.report.rating.session import Payload, Players, opaque_key, shown_lines
 from pytest_voiceeval.results import JsonObject, Result
 from pytest_voiceeval.runs.fingerprint import fingerprint
 from pytest_voiceeval.runs.opinion_files import text_field
@@ -28,15 +28,15 @@ class _Side:
     fingerprint: str
 
 
-class BlindDesk:
+class BlindComparison:
     def __init__(
-        self, runs: Sequence[StoredRun], run_paths: Sequence[Path], exhibits: Exhibits
+        self, runs: Sequence[StoredRun], run_paths: Sequence[Path], attachments: Attachments
     ) -> None:
-        self._exhibits = exhibits
+        self._attachments = attachments
         self._folder = ratings_folder(run_paths[0])
         self._opinions = Opinions.load(run_paths)
         self._sides_by_key = _pairs(*runs)
-        self.players = Players(exhibits)
+        self.players = Players(attachments)
         if not self._sides_by_key:
             cause = "the two runs have no sample or render in common on which they differ"
             raise UsageError(f"there is nothing to choose between: {cause}.")
@@ -53,7 +53,7 @@ class BlindDesk:
 
     def item(self, key: str, rater: str) -> Payload:
         a, b = self._sides_by_key[key]
-        questions = [self._exhibits.question(side.run, side.result) for side in (a, b)]
+        questions = [self._attachments.question(side.run, side.result) for side in (a, b)]
         urls = [self.players.urls(s.run, s.result, key + s.fingerprint) for s in (a, b)]
         # The same whichever side has it.
         visitor = [self.players.urls(s.run, s.result, key).get("visitor") for s in (a, b)]

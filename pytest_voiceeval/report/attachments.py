@@ -16,7 +16,7 @@ from pytest_voiceeval.providers.conversation import AssistantTurn, Turn
 from pytest_voiceeval.report.pages import shown_text
 from pytest_voiceeval.results import Result
 from pytest_voiceeval.runs.store import AUDIO_FOLDER, StoredRun
-from pytest_voiceeval.suite.examining import question_hash
+from pytest_voiceeval.suite.evidence import question_hash
 from pytest_voiceeval.suite.locating import find_by_name, sample_files
 from pytest_voiceeval.suite.reading import Entry, Suite
 from pytest_voiceeval.suite.sample import Sample
@@ -79,7 +79,7 @@ class AudioFile:
         return suffix if is_same else None
 
 
-class Exhibits:
+class Attachments:
     def __init__(self, other_suites: Iterable[Path] = ()) -> None:
         self._other_suites = list(other_suites)
         self._suite_by_path: dict[Path, _OpenSuite] = {}

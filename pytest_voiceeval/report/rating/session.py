@@ -7,7 +7,7 @@ import json
 from collections.abc import Iterable
 from typing import NamedTuple, Protocol
 
-from pytest_voiceeval.report.exhibits import AudioFile, Exhibits
+from pytest_voiceeval.report.attachments import Attachments, AudioFile
 from pytest_voiceeval.report.pages import shown_text
 from pytest_voiceeval.results import JsonObject, Result
 from pytest_voiceeval.runs.store import StoredRun
@@ -16,7 +16,7 @@ Payload = dict[str, object]
 """JSON for the page."""
 
 
-class Desk(Protocol):
+class RatingSession(Protocol):
     """A method raises `KeyError` for an unknown key, and `ValueError` for a bad opinion."""
 
     players: Players
@@ -36,14 +36,14 @@ class Served(NamedTuple):
 class Players:
     """The only files that the server gives out, under names that say nothing of their run."""
 
-    def __init__(self, exhibits: Exhibits) -> None:
-        self._exhibits = exhibits
+    def __init__(self, attachments: Attachments) -> None:
+        self._attachments = attachments
         self.served_by_name: dict[str, Served] = {}
 
     def urls(self, run: StoredRun, result: Result, item_key: str) -> dict[str, str]:
         """By caption. An empty one is audio that is gone, or has changed."""
         urls = {}
-        for caption, file in self._exhibits.audio(run, result).items():
+        for caption, file in self._attachments.audio(run, result).items():
             urls[caption] = ""
             if suffix := file.checked_suffix():
                 name = opaque_key(item_key, caption)

@@ -67,7 +67,7 @@ class Coverage:
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class RunOutcome:
     gates: list[Gate]
     failed_count: int
     """Subjects that did not pass, errors included."""
@@ -97,11 +97,11 @@ class Outcome:
         return notes
 
 
-def stored_outcome(info: RunInfo, rows: Sequence[Row]) -> Outcome:
+def stored_outcome(info: RunInfo, rows: Sequence[Row]) -> RunOutcome:
     """What the gates said when the run was made."""
     try:
         gates = [Gate.from_dict(stored) for stored in info.gates]
     except (LookupError, TypeError, ValueError) as error:
         raise UsageError(f"the gates stored in the run {info.name} are damaged.") from error
     failed_count = sum(row.fails_its_test(bool(info.settings.get("strict_review"))) for row in rows)
-    return Outcome(gates, failed_count, is_complete=bool(rows) and info.status == "complete")
+    return RunOutcome(gates, failed_count, is_complete=bool(rows) and info.status == "complete")

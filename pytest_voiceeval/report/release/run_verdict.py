@@ -2,57 +2,55 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from pytest_voiceeval.report.release.run_view import RunView
 from pytest_voiceeval.results import Verdict
 from pytest_voiceeval.runs.pairing import is_whole, lost_count
 from pytest_voiceeval.text.display import counted, one_line
 
-if TYPE_CHECKING:
-    from pytest_voiceeval.report.release.run_view import RunView
 
-
-class Standing(NamedTuple):
+class RunVerdict(NamedTuple):
     verdict: str
     """`pass`, `fail`, `regressed` or `incomplete`."""
     headline: str
     """What follows the run's name in a sentence."""
 
 
-def standing_of(view: RunView) -> Standing:
-    verdict, headline = _standing_on_its_subjects(view)
+def run_verdict_of(view: RunView) -> RunVerdict:
+    verdict, headline = _verdict_on_its_subjects(view)
     if not view.selection:
-        return Standing(verdict, headline)
+        return RunVerdict(verdict, headline)
     verdict = "incomplete" if verdict == "pass" else verdict
-    return Standing(verdict, f"{headline}, but selected only {view.selection}")
+    return RunVerdict(verdict, f"{headline}, but selected only {view.selection}")
 
 
-def _standing_on_its_subjects(view: RunView) -> Standing:
+def _verdict_on_its_subjects(view: RunView) -> RunVerdict:
     gates = [gate for gate in view.outcome.gates if not gate.is_skipped]
     if gap := _gap(view):
-        return Standing("incomplete", gap)
+        return RunVerdict("incomplete", gap)
     if failed_count := sum(not (gate.holds or gate.is_inconclusive) for gate in gates):
         some = f"{failed_count} of its {len(gates)} gates"
-        return Standing("fail", f"fails {some if len(gates) > 1 else 'its gate'}")
+        return RunVerdict("fail", f"fails {some if len(gates) > 1 else 'its gate'}")
     if undecided := [gate.name for gate in gates if gate.is_inconclusive]:
-        return Standing("incomplete", f"cannot conclude on {one_line(', '.join(undecided))}")
+        return RunVerdict("incomplete", f"cannot conclude on {one_line(', '.join(undecided))}")
     if not view.outcome.is_green:
-        return Standing("fail", _failures(view, has_gates=bool(gates)))
+        return RunVerdict("fail", _failures(view, has_gates=bool(gates)))
     if faults := view.info.faults:
-        return Standing("fail", f"fails: {one_line('; '.join(map(str, faults.values())))}")
+        return RunVerdict("fail", f"fails: {one_line('; '.join(map(str, faults.values())))}")
 
     success = "passes"
     if gates:
         success = f"meets its {len(gates)} gates" if len(gates) > 1 else "meets its gate"
     if view.baseline and view.comparison and view.comparison.regressed:
-        return Standing("regressed", f"{success}, but is worse than {view.baseline.name}")
+        return RunVerdict("regressed", f"{success}, but is worse than {view.baseline.name}")
     if doubt := _doubt(view):
-        return Standing("incomplete", f"{success}, but {doubt}")
+        return RunVerdict("incomplete", f"{success}, but {doubt}")
     if gates:
-        return Standing("pass", success)
+        return RunVerdict("pass", success)
     if review_count := view.counts[Verdict.REVIEW]:
-        return Standing("pass", f"passes, with {counted(review_count, view.noun)} to review")
-    return Standing("pass", f"passes on {counted(len(view.rows), view.noun)}")
+        return RunVerdict("pass", f"passes, with {counted(review_count, view.noun)} to review")
+    return RunVerdict("pass", f"passes on {counted(len(view.rows), view.noun)}")
 
 
 def _gap(view: RunView) -> str:

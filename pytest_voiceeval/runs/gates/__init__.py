@@ -1,0 +1,1 @@
+"""Gates and waivers: reading them, applying each, and the outcome of the run."""
