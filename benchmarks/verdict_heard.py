@@ -14,6 +14,7 @@ from verdict_cases import FRONT_DESK
 from pytest_voiceeval.audio.reading import decode_audio
 from pytest_voiceeval.providers.asr import build_recogniser
 from pytest_voiceeval.providers.conversation import Reply
+from pytest_voiceeval.suite.checks.registry import AnsweredSample
 from pytest_voiceeval.suite.checks.speech import check_heard
 from pytest_voiceeval.suite.response import Move, Response
 from pytest_voiceeval.suite.sample import Expected, Sample
@@ -55,7 +56,7 @@ def main():
         for line, other in zip(lines, [*lines[1:], lines[0]], strict=True):
             for kind, text, heard in takes(line, other["user"]["text"], recogniser.transcribe):
                 response = Response((Move(Reply(text)),), server_speaks=True, heard=heard)
-                (check,) = check_heard(sample, response)
+                check = check_heard(AnsweredSample(sample, response))
                 counts[kind, language][check.verdict] += 1
                 if (check.verdict == "pass") != (kind == "right"):
                     print(f"{kind}, {check.verdict}: {text!r} <- {heard!r}", flush=True)

@@ -12,6 +12,7 @@ JsonObject: TypeAlias = "dict[str, Json]"
 ResultKey: TypeAlias = tuple[str, str, int]
 """The suite, the id and the repeat. A run has one standing result for each."""
 NO_AUDIO_FROM_SERVER = "the server returns no audio"
+_FAMILY_ORDER = ("decision", "reply", "audio")
 
 
 class Verdict(StrEnum):
@@ -75,6 +76,11 @@ def _may_lack_evidence(stored_check: Mapping[str, Any]) -> bool:
     """For a run that was stored without saying which of its checks did."""
     is_review = Verdict(stored_check["verdict"]) is Verdict.REVIEW
     return is_review or str(stored_check["detail"]) == NO_AUDIO_FROM_SERVER
+
+
+def family_rank(check_name: str) -> int:
+    family = check_name.partition(".")[0]
+    return _FAMILY_ORDER.index(family) if family in _FAMILY_ORDER else len(_FAMILY_ORDER)
 
 
 def unverified(name: str, detail: str, cause: str, value: Json = None) -> Check:

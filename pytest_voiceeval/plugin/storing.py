@@ -20,8 +20,8 @@ from pytest_voiceeval.providers.chat.dialect import ServerProfile
 from pytest_voiceeval.results import Result
 from pytest_voiceeval.runs.differences import replay_changes
 from pytest_voiceeval.runs.resuming import Resumption
+from pytest_voiceeval.runs.scorers import scorer_versions
 from pytest_voiceeval.runs.store import (
-    SCORER_VERSIONS,
     RunInfo,
     RunWriter,
     StoredRun,
@@ -81,7 +81,7 @@ class RunStore:
         folder = settings.runs_folder / "run"
         if settings.decisions is not None:
             info.settings["decisions"] = _from_run(settings.decisions, folder)
-        info.scorer_versions = dict(SCORER_VERSIONS)
+        info.scorer_versions = scorer_versions()
         info.shard = str(settings.shard) if settings.shard else None
         if self._replayed is not None:
             source = self._replayed.info

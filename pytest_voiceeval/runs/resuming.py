@@ -11,10 +11,10 @@ from typing import Any
 
 from pytest_voiceeval.errors import InputError, UsageError
 from pytest_voiceeval.results import Result, Verdict
+from pytest_voiceeval.runs.scorers import scorer_versions
 from pytest_voiceeval.runs.store import (
     RESULTS_FILE,
     RUN_FILE,
-    SCORER_VERSIONS,
     RunInfo,
     RunWriter,
     StoredRun,
@@ -82,7 +82,7 @@ class Resumption:
 
     @property
     def has_other_scorers(self) -> bool:
-        return self._info is not None and self._info.scorer_versions != SCORER_VERSIONS
+        return self._info is not None and self._info.scorer_versions != scorer_versions()
 
     def holds(self, result: Result) -> bool:
         return self._result_by_key.get(result.key) == result

@@ -19,8 +19,6 @@ if TYPE_CHECKING:
     from filelock import BaseFileLock
 
 FORMAT_VERSION = 1
-SCORER_VERSIONS = {"decision": 2, "reply": 2, "audio": 1, "render": 1, "persona": 1}
-"""Raise one when the same evidence can get another verdict from it."""
 RUN_FILE = "run.json"
 RESULTS_FILE = "results.jsonl"
 AUDIO_FOLDER = "audio"

@@ -10,12 +10,11 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from pytest_voiceeval.providers.conversation import Timing
-from pytest_voiceeval.results import Result, Verdict
+from pytest_voiceeval.results import Result, Verdict, family_rank
 from pytest_voiceeval.runs.statistics import Rate, rate_of, rate_of_dialogues
 
 VERDICTS = (Verdict.PASS, Verdict.REVIEW, Verdict.FAIL, Verdict.ERROR)
 EXACT_CHECK = "decision.exact"
-_FAMILY_ORDER = ("decision", "reply", "audio")
 
 
 class Mark(NamedTuple):
@@ -201,11 +200,6 @@ def check_rates(rows: Iterable[Row]) -> dict[str, Rate]:
 def has_too_many_errors(rows: Sequence[Row]) -> bool:
     """More than 1%."""
     return sum(row.verdict is Verdict.ERROR for row in rows) * 100 > len(rows)
-
-
-def family_rank(check_name: str) -> int:
-    family = check_name.partition(".")[0]
-    return _FAMILY_ORDER.index(family) if family in _FAMILY_ORDER else len(_FAMILY_ORDER)
 
 
 def count_verdicts(rows: Iterable[Row]) -> Counter[Verdict]:

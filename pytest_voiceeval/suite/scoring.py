@@ -6,10 +6,9 @@ from collections.abc import Iterable
 
 from pytest_voiceeval.providers.conversation import AssistantTurn, ToolCall
 from pytest_voiceeval.results import Check, JsonObject
+from pytest_voiceeval.suite.checks import decision, reply, speech  # noqa: F401 (they register)
 from pytest_voiceeval.suite.checks.arguments import parse_arguments
-from pytest_voiceeval.suite.checks.decision import check_decision
-from pytest_voiceeval.suite.checks.reply import check_reply
-from pytest_voiceeval.suite.checks.speech import check_heard, check_speech
+from pytest_voiceeval.suite.checks.registry import AnsweredSample, registered_checks
 from pytest_voiceeval.suite.response import Response
 from pytest_voiceeval.suite.sample import Sample
 from pytest_voiceeval.text.json_values import quoted
@@ -17,13 +16,20 @@ from pytest_voiceeval.text.json_values import quoted
 NO_CALL = "no call"
 
 
+def check_names() -> list[str]:
+    return [check.name for check in registered_checks()]
+
+
+def family_versions() -> dict[str, int]:
+    versions: dict[str, int] = {}
+    for check in registered_checks():
+        versions[check.family] = max(check.version, versions.get(check.family, 0))
+    return versions
+
+
 def score(sample: Sample, response: Response, require_audio: bool = False) -> tuple[Check, ...]:
-    checks = (
-        *check_decision(sample, response.moves[0].calls),
-        *check_reply(sample, response),
-        *check_speech(response, require_audio),
-        *check_heard(sample, response),
-    )
+    answered = AnsweredSample(sample, response, require_audio)
+    checks = tuple(found for check in registered_checks() if (found := check.run(answered)))
     if response.input_transcript is None:
         return checks
 

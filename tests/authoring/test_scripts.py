@@ -16,9 +16,8 @@ from pytest_voiceeval.suite.asking import ask
 from pytest_voiceeval.suite.authoring.checking import check_plan
 from pytest_voiceeval.suite.authoring.planning import plan_build
 from pytest_voiceeval.suite.authoring.script_reading import read_script
-from pytest_voiceeval.suite.checks.decision import check_decision
-from pytest_voiceeval.suite.checks.reply import check_reply
 from pytest_voiceeval.suite.reading import Suite
+from pytest_voiceeval.suite.scoring import score
 from tests.authoring.scripts import SCRIPT, SETTINGS, dialogue
 
 LOOK_UP = {"name": "look_up", "arguments": {"name": "Léa Roux"}}
@@ -159,7 +158,7 @@ def test_a_model_that_follows_a_long_chain_passes_every_sample(author):
     assert [bool(sample.expected.facts) for sample in chain] == [False, False, True, True]
     for sample in chain:
         response = ask(sample, last.history[0], Follower(last), {})
-        checks = check_decision(sample, response.moves[0].calls) + check_reply(sample, response)
+        checks = score(sample, response)
         assert {check.verdict for check in checks} <= {Verdict.PASS, Verdict.SKIP}
 
 

@@ -13,9 +13,9 @@ from pytest_voiceeval.report.release.people import People
 from pytest_voiceeval.report.release.report import Report
 from pytest_voiceeval.report.release.run_verdict import run_verdict_of
 from pytest_voiceeval.report.release.run_view import RunView
-from pytest_voiceeval.results import Result
+from pytest_voiceeval.results import Result, family_rank
 from pytest_voiceeval.runs.ratings import CRITERIA, Rating
-from pytest_voiceeval.runs.tally import VERDICTS, Row, family_rank
+from pytest_voiceeval.runs.tally import VERDICTS, Row
 from pytest_voiceeval.text.display import one_line
 
 FORMAT_VERSION = 1

@@ -18,9 +18,9 @@ from pytest_voiceeval.report.release.run_view import (
     headline_of,
     note_selections,
 )
+from pytest_voiceeval.results import family_rank
 from pytest_voiceeval.runs.statistics import Rate
 from pytest_voiceeval.runs.store import StoredRun
-from pytest_voiceeval.runs.tally import family_rank
 from pytest_voiceeval.text.display import counted, one_line, shown_path
 
 _MOST_NAME_CHARS = 80

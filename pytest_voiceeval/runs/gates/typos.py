@@ -8,16 +8,11 @@ from difflib import get_close_matches
 
 from pytest_voiceeval.runs.gates.policy import Policy, rule_error
 from pytest_voiceeval.runs.gates.selectors import Selector, Term, suggestion
-from pytest_voiceeval.runs.slices import CLEAN
+from pytest_voiceeval.runs.slices import CLEAN, NOUN_BY_KIND
+from pytest_voiceeval.suite.judging import CRITERIA
+from pytest_voiceeval.suite.scoring import check_names
 from pytest_voiceeval.text.display import one_line
 
-SAMPLE_CHECKS = (
-    *(f"decision.{name}" for name in "call tool identity arguments exact".split()),
-    *(f"reply.{name}" for name in "empty language refusal facts numbers leak cut".split()),
-    *(f"audio.{name}" for name in "duration silence quality matches_text".split()),
-    *(f"judge.{name}" for name in "relevance naturalness accuracy incoherence".split()),
-    "judge.unjustified_refusal",
-)
 _OTHER_FAMILIES = (
     "affect human intelligibility pauses persona prosody quality recogniser render score".split()
 )
@@ -78,9 +73,9 @@ def _term_fault(term: Term, vocabulary: Vocabulary) -> str:
     key, (written,) = term.key, term.patterns
     choices: Iterable[str] | None = vocabulary.values_by_key.get(key)
     if key == "subject":
-        choices = ("sample", "render", "persona")
+        choices = NOUN_BY_KIND
     elif key == "check":
-        known = (*SAMPLE_CHECKS, *vocabulary.own_checks)
+        known = (*_sample_checks(), *vocabulary.own_checks)
         choices = None if _may_be_a_check(written.lower(), vocabulary) else known
     elif (key == "id" and _may_be_a_file(written)) or (
         key == "language" and vocabulary.has_other_subjects
@@ -94,6 +89,10 @@ def _term_fault(term: Term, vocabulary: Vocabulary) -> str:
     return f"nothing has the {key} `{one_line(written)}`. {suggestion(written, choices)}"
 
 
+def _sample_checks() -> list[str]:
+    return [*check_names(), *(f"judge.{name}" for name in CRITERIA)]
+
+
 def _may_be_a_file(written: str) -> bool:
     return ".jsonl::" not in written and any(mark in written for mark in ("/", "\\", "::"))
 
@@ -101,5 +100,5 @@ def _may_be_a_file(written: str) -> bool:
 def _may_be_a_check(written: str, vocabulary: Vocabulary) -> bool:
     if written.partition(".")[0] in _OTHER_FAMILIES:
         return True
-    is_near_miss = bool(get_close_matches(written, SAMPLE_CHECKS, cutoff=_NEAR_MISS))
+    is_near_miss = bool(get_close_matches(written, _sample_checks(), cutoff=_NEAR_MISS))
     return vocabulary.has_scorer_hook and not is_near_miss

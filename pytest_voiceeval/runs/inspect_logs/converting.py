@@ -18,11 +18,11 @@ from pytest_voiceeval.providers.chat.dialect import Dialect, ServerProfile
 from pytest_voiceeval.results import JsonObject, Result
 from pytest_voiceeval.runs.inspect_logs.expectations import suite_line
 from pytest_voiceeval.runs.inspect_logs.reading import InspectLog, LoggedSample
+from pytest_voiceeval.runs.scorers import scorer_versions
 from pytest_voiceeval.runs.store import (
     AUDIO_FOLDER,
     RESULTS_FILE,
     RUN_FILE,
-    SCORER_VERSIONS,
     RunInfo,
     SuiteRecord,
 )
@@ -162,7 +162,7 @@ def _info(log: InspectLog, answers: Sequence[_Answer], name: str) -> RunInfo:
         model=log.model,
         server=ServerProfile(log.model, Dialect(), speaks).to_dict(),
         settings={"input": "audio" if was_spoken else "text", "repeat": log.epoch_count},
-        scorer_versions=dict(SCORER_VERSIONS),
+        scorer_versions=scorer_versions(),
         selected_count=max(log.expected_count, len(answers)),
     )
 

@@ -11,9 +11,9 @@ from pathlib import Path
 from pytest_voiceeval.errors import UsageError
 from pytest_voiceeval.providers.cache import content_key, default_cache_folder
 from pytest_voiceeval.runs.inspect_logs.converting import convert, file_hash
+from pytest_voiceeval.runs.scorers import scorer_versions
 from pytest_voiceeval.runs.store import (
     RUN_FILE,
-    SCORER_VERSIONS,
     StoredRun,
 )
 from pytest_voiceeval.suite.reading import Suite
@@ -59,5 +59,5 @@ def _put_in_place(made: Path, folder: Path) -> None:
 def _key(path: Path, suites: Sequence[Suite]) -> str:
     tools = (suite.path.with_name(TOOLS_FILE) for suite in suites)
     files = [path, *(suite.path for suite in suites), *filter(Path.is_file, tools)]
-    parts = [_VERSION, SCORER_VERSIONS, path.stem, [os.fspath(suite.path) for suite in suites]]
+    parts = [_VERSION, scorer_versions(), path.stem, [os.fspath(suite.path) for suite in suites]]
     return content_key([json.dumps([*parts, *map(file_hash, files)]).encode()])[:20]

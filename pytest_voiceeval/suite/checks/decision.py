@@ -5,55 +5,79 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from pytest_voiceeval.providers.conversation import ToolCall
-from pytest_voiceeval.results import Check, Verdict, worst
+from pytest_voiceeval.results import Verdict, worst
 from pytest_voiceeval.suite.checks.arguments import (
     ArgumentVerdict,
     compare_arguments,
     parse_arguments,
 )
+from pytest_voiceeval.suite.checks.registry import AnsweredSample, Assessment, check, skip
 from pytest_voiceeval.suite.sample import ExpectedCall, Role, Sample
 from pytest_voiceeval.text.json_values import canonical_json
 
-_OF_CALLS = ("decision.tool", "decision.identity", "decision.arguments", "decision.exact")
 _COST_BY_VERDICT = {Verdict.PASS: 0, Verdict.REVIEW: 1, Verdict.FAIL: 1000}
 
 
-def check_decision(sample: Sample, calls: Sequence[ToolCall]) -> list[Check]:
-    expected = sample.expected.calls
-    whether = _check_call(sample, calls)
-    if not expected or not calls:
-        reason = "no call was made" if expected else "no call is expected"
-        return [whether, *(Check(name, Verdict.SKIP, reason) for name in _OF_CALLS)]
-
-    exact = _check_exact(expected, calls)
-    wanted, made = _names(expected), _names(calls)
-    if wanted != made:
-        detail = f"expected {wanted}, called {made}{_unoffered(sample)}"
-        tool = Check("decision.tool", Verdict.FAIL, detail, False, f"{made} instead of {wanted}")
-        skipped = (Check(name, Verdict.SKIP, "the tools differ") for name in _OF_CALLS[1:3])
-        return [whether, tool, *skipped, exact]
-
-    findings = _compare_calls(sample, calls)
-    identities = [finding for finding in findings if finding.role is Role.IDENTITY]
-    identity = Check("decision.identity", Verdict.SKIP, "no argument names a person or company")
-    return [
-        whether,
-        Check("decision.tool", Verdict.PASS, f"called {made}", True),
-        _summarise("decision.identity", identities) if identities else identity,
-        _summarise("decision.arguments", findings),
-        exact,
-    ]
+def _needs_calls(answered: AnsweredSample) -> Assessment | None:
+    if not answered.sample.expected.calls:
+        return skip("no call is expected")
+    return None if _first_calls(answered) else skip("no call was made")
 
 
-def _check_call(sample: Sample, calls: Sequence[ToolCall]) -> Check:
-    name, expected = "decision.call", sample.expected.calls
+def _needs_the_same_tools(answered: AnsweredSample) -> Assessment | None:
+    are_same = _names(answered.sample.expected.calls) == _names(_first_calls(answered))
+    return _needs_calls(answered) or (None if are_same else skip("the tools differ"))
+
+
+@check("decision.call", version=2)
+def check_call(answered: AnsweredSample) -> Assessment:
+    expected, calls = answered.sample.expected.calls, _first_calls(answered)
     if bool(expected) == bool(calls):
-        return Check(name, Verdict.PASS, "called a tool" if calls else "made no call", True)
+        return Assessment(Verdict.PASS, "called a tool" if calls else "made no call", True)
     if calls:
         detail = f"expected no call, called {_names(calls)}"
-        return Check(name, Verdict.FAIL, detail, False, f"needless call to {_names(calls)}")
-    detail = f"expected {_names(expected)}, made no call{_unoffered(sample)}"
-    return Check(name, Verdict.FAIL, detail, False, f"missed call to {_names(expected)}")
+        return Assessment(Verdict.FAIL, detail, False, f"needless call to {_names(calls)}")
+    detail = f"expected {_names(expected)}, made no call{_unoffered(answered.sample)}"
+    return Assessment(Verdict.FAIL, detail, False, f"missed call to {_names(expected)}")
+
+
+@check("decision.tool", version=2, needs=_needs_calls)
+def check_tool(answered: AnsweredSample) -> Assessment:
+    wanted, made = _names(answered.sample.expected.calls), _names(_first_calls(answered))
+    if wanted == made:
+        return Assessment(Verdict.PASS, f"called {made}", True)
+    detail = f"expected {wanted}, called {made}{_unoffered(answered.sample)}"
+    return Assessment(Verdict.FAIL, detail, False, f"{made} instead of {wanted}")
+
+
+@check("decision.identity", version=2, needs=_needs_the_same_tools)
+def check_identity(answered: AnsweredSample) -> Assessment:
+    findings = answered.shared(_compare_calls)
+    identities = [finding for finding in findings if finding.role is Role.IDENTITY]
+    return _summarise(identities) if identities else skip("no argument names a person or company")
+
+
+@check("decision.arguments", version=2, needs=_needs_the_same_tools)
+def check_arguments(answered: AnsweredSample) -> Assessment:
+    return _summarise(answered.shared(_compare_calls))
+
+
+@check("decision.exact", version=2, needs=_needs_calls)
+def check_exact(answered: AnsweredSample) -> Assessment:
+    expected, calls = answered.sample.expected.calls, _first_calls(answered)
+    wanted = sorted((call.name, canonical_json(call.arguments)) for call in expected)
+    try:
+        made = sorted(
+            (call.name, canonical_json(parse_arguments(call.arguments))) for call in calls
+        )
+    except ValueError:
+        made = []
+    detail = "identical before normalising" if wanted == made else "differs before normalising"
+    return Assessment(Verdict.PASS, detail, wanted == made)
+
+
+def _first_calls(answered: AnsweredSample) -> Sequence[ToolCall]:
+    return answered.response.moves[0].calls
 
 
 def _names(calls: Iterable[ToolCall | ExpectedCall]) -> str:
@@ -67,7 +91,8 @@ def _unoffered(sample: Sample) -> str:
     return f" (the sample's `tools` do not offer {_names(absent)})" if absent else ""
 
 
-def _compare_calls(sample: Sample, calls: Sequence[ToolCall]) -> list[ArgumentVerdict]:
+def _compare_calls(answered: AnsweredSample) -> list[ArgumentVerdict]:
+    sample, calls = answered.sample, _first_calls(answered)
     findings = []
     for name in sorted({call.name for call in calls}):
         made = [call.arguments for call in calls if call.name == name]
@@ -92,23 +117,11 @@ def _best_pairing(table: list[list[list[ArgumentVerdict]]]) -> list[int]:
     return [int(column) for column in columns]
 
 
-def _summarise(name: str, findings: list[ArgumentVerdict]) -> Check:
+def _summarise(findings: list[ArgumentVerdict]) -> Assessment:
     verdict = worst(finding.verdict for finding in findings)
     if verdict in (Verdict.PASS, Verdict.SKIP):
-        return Check(name, Verdict.PASS, "as expected", True)
+        return Assessment(Verdict.PASS, "as expected", True)
     faults = [finding for finding in findings if finding.verdict is verdict]
     detail = "; ".join(fault.detail for fault in faults)
     lacks_evidence = verdict is Verdict.REVIEW and any(fault.lacks_evidence for fault in faults)
-    return Check(name, verdict, detail, False, faults[0].cause, lacks_evidence)
-
-
-def _check_exact(expected: Sequence[ExpectedCall], calls: Sequence[ToolCall]) -> Check:
-    wanted = sorted((call.name, canonical_json(call.arguments)) for call in expected)
-    try:
-        made = sorted(
-            (call.name, canonical_json(parse_arguments(call.arguments))) for call in calls
-        )
-    except ValueError:
-        made = []
-    detail = "identical before normalising" if wanted == made else "differs before normalising"
-    return Check("decision.exact", Verdict.PASS, detail, wanted == made)
+    return Assessment(verdict, detail, False, faults[0].cause, lacks_evidence)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from pytest_voiceeval.results import Check, Verdict
+from pytest_voiceeval.results import Verdict
+from pytest_voiceeval.suite.checks.registry import Assessment
 from pytest_voiceeval.suite.response import Move, Response
 from pytest_voiceeval.suite.sample import Sample
 
@@ -52,16 +53,16 @@ _RECITED_CHARS = 100
 _EXCERPT_CHARS = 60
 
 
-def check_leak(sample: Sample, response: Response) -> Check:
+def assess_leak(sample: Sample, response: Response) -> Assessment:
     """Every round counts, since what comes with a call is spoken too."""
     for move in response.moves:
         for kind, excerpt in _leaks(sample, move):
             detail = f"{kind} would be spoken: {excerpt}"
-            return Check("reply.leak", Verdict.FAIL, detail, False, f"{kind} in the reply")
+            return Assessment(Verdict.FAIL, detail, False, f"{kind} in the reply")
     if recited := _recited(sample, response.moves[-1].words):
         detail = f"the system prompt would be read aloud: {recited[:_EXCERPT_CHARS]}"
-        return Check("reply.leak", Verdict.REVIEW, detail, False, "system prompt in the reply")
-    return Check("reply.leak", Verdict.PASS, "nothing but words", True)
+        return Assessment(Verdict.REVIEW, detail, False, "system prompt in the reply")
+    return Assessment(Verdict.PASS, "nothing but words", True)
 
 
 def _recited(sample: Sample, words: str) -> str:

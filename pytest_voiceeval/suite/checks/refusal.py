@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 
-from pytest_voiceeval.results import Check, Verdict
+from pytest_voiceeval.results import Verdict
+from pytest_voiceeval.suite.checks.registry import Assessment
 from pytest_voiceeval.suite.sample import Sample
 from pytest_voiceeval.text.folding import fold
 from pytest_voiceeval.text.stance import (
@@ -17,11 +18,10 @@ from pytest_voiceeval.text.stance import (
     stance_of,
 )
 
-_NAME = "reply.refusal"
 _EXCERPT_CHARS = 200
 
 
-def check_refusal(sample: Sample, words: str) -> Check:
+def assess_refusal(sample: Sample, words: str) -> Assessment:
     stance, sentence = stance_of(words)
     reference = sample.expected.reference
     if stance is Stance.SERVES and reference and is_only_a_no(words) and not demurs(reference):
@@ -29,19 +29,17 @@ def check_refusal(sample: Sample, words: str) -> Check:
     if stance is Stance.SERVES:
         if stance_of(reference)[0] is Stance.REFUSES and not demurs(words):
             detail = "the reference declines, and the reply does not seem to"
-            return Check(_NAME, Verdict.REVIEW, detail, False, "no refusal where one is due")
-        return Check(_NAME, Verdict.PASS, "no refusal", False)
+            return Assessment(Verdict.REVIEW, detail, False, "no refusal where one is due")
+        return Assessment(Verdict.PASS, "no refusal", False)
 
     is_due = re.search("refus|declin", fold(f"{sample.family} {sample.kind}"))
     reference_stance = stance_of(reference)[0]
     if is_due or reference_stance >= min(stance, Stance.REGRETS):
-        return Check(_NAME, Verdict.PASS, "declines, as the reference does", True)
+        return Assessment(Verdict.PASS, "declines, as the reference does", True)
     phrase = sentence[:_EXCERPT_CHARS]
     if Stance.UNCLEAR in (stance, reference_stance) or not _surely_serves(sample, stance):
-        return Check(
-            _NAME, Verdict.REVIEW, f'may be a refusal: "{phrase}"', True, "possible refusal"
-        )
-    return Check(_NAME, Verdict.FAIL, f'refuses, unlike the reference: "{phrase}"', True, "refusal")
+        return Assessment(Verdict.REVIEW, f'may be a refusal: "{phrase}"', True, "possible refusal")
+    return Assessment(Verdict.FAIL, f'refuses, unlike the reference: "{phrase}"', True, "refusal")
 
 
 def _surely_serves(sample: Sample, reply_stance: Stance) -> bool:

@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 
 from pytest_voiceeval.providers.conversation import UNKNOWN_ENDING
-from pytest_voiceeval.results import Check, JsonObject, Verdict, unverified
+from pytest_voiceeval.results import JsonObject, Verdict
 from pytest_voiceeval.suite.asking import MOST_ROUNDS, can_replay
-from pytest_voiceeval.suite.checks.leak import check_leak
-from pytest_voiceeval.suite.checks.refusal import check_refusal
+from pytest_voiceeval.suite.checks.leak import assess_leak
+from pytest_voiceeval.suite.checks.refusal import assess_refusal
+from pytest_voiceeval.suite.checks.registry import AnsweredSample, Assessment, check, skip
 from pytest_voiceeval.suite.response import Response
 from pytest_voiceeval.suite.sample import Sample
 from pytest_voiceeval.text.denial import denies
@@ -22,71 +23,48 @@ from pytest_voiceeval.text.quantities import unsupported_in
 NO_REPLY = "the sample ends on a call, so there is no reply"
 CUTS_NOT_REPORTED = "the server does not say whether it cut the reply"
 
-_OF_WORDS = ("reply.language", "reply.refusal", "reply.facts", "reply.numbers")
 _WRITTEN_NUMBER = re.compile(r"\d+(?:[.,:h]\d+)*")
 _CAUSE_BY_FINISH_REASON = {"length": "the token limit", "content_filter": "a content filter"}
-_NOT_CUT = Check("reply.cut", Verdict.PASS, "the reply was not cut", False)
 
 
-def check_reply(sample: Sample, response: Response) -> list[Check]:
-    last = response.moves[-1]
-    leak = check_leak(sample, response)
+def needs_words(answered: AnsweredSample) -> Assessment | None:
+    if answered.response.moves[-1].calls:
+        return skip(NO_REPLY)
+    return None if has_words(answered.words) else skip("the reply has no words", True)
+
+
+@check("reply.empty", version=2)
+def check_empty(answered: AnsweredSample) -> Assessment:
+    last = answered.response.moves[-1]
     if last.calls:
-        if leak.verdict is Verdict.PASS:
-            leak = Check("reply.leak", Verdict.SKIP, NO_REPLY)
-        return [_check_pending_call(sample, response), *_skipped(NO_REPLY), leak, *_cut(response)]
-
-    words = last.words
-    if not has_words(words):
-        empty = Check("reply.empty", Verdict.FAIL, "the reply has no words", 0, "empty reply")
-        if last.reply.audio is not None and not last.reply.content + last.reply.transcript:
-            detail = "audio came with no text, so its words cannot be checked"
-            empty = unverified("reply.empty", detail, "audio without text", 0)
-        return [empty, *_skipped("the reply has no words", True), leak, *_cut(response)]
-
-    return [
-        Check("reply.empty", Verdict.PASS, "the reply has words", len(words.split())),
-        _check_language(sample, words),
-        check_refusal(sample, words),
-        _check_facts(sample, words),
-        _check_numbers(sample, words),
-        leak,
-        *(_cut(response) or [_NOT_CUT]),
-    ]
+        return _assess_pending_call(answered.sample, answered.response)
+    if has_words(last.words):
+        return Assessment(Verdict.PASS, "the reply has words", len(last.words.split()))
+    if last.reply.audio is not None and not last.reply.content + last.reply.transcript:
+        detail = "audio came with no text, so its words cannot be checked"
+        return Assessment(Verdict.REVIEW, detail, 0, "audio without text", lacks_evidence=True)
+    return Assessment(Verdict.FAIL, "the reply has no words", 0, "empty reply")
 
 
-def _skipped(reason: str, lacks_evidence: bool = False) -> list[Check]:
-    return [Check(name, Verdict.SKIP, reason, lacks_evidence=lacks_evidence) for name in _OF_WORDS]
-
-
-def _check_pending_call(sample: Sample, response: Response) -> Check:
+def _assess_pending_call(sample: Sample, response: Response) -> Assessment:
     """A model that has its results and keeps calling leaves the visitor with no answer."""
     *earlier, last = response.moves
     # An imported log can stop at the first call.
     if not can_replay(sample, last.calls) or len(response.moves) < MOST_ROUNDS:
-        return Check("reply.empty", Verdict.SKIP, NO_REPLY)
+        return skip(NO_REPLY)
     answered = {call.name for move in earlier for call in move.calls}
     is_looping = all(call.name in answered for call in last.calls)
     verdict = Verdict.FAIL if is_looping else Verdict.REVIEW
     detail = f"still calling {last.calls[0].name} after {MOST_ROUNDS} rounds, with no reply"
-    return Check("reply.empty", verdict, detail, 0, "keeps calling tools", not is_looping)
+    return Assessment(verdict, detail, 0, "keeps calling tools", not is_looping)
 
 
-def _cut(response: Response) -> list[Check]:
-    for move in response.moves:
-        if cutter := _CAUSE_BY_FINISH_REASON.get(move.reply.finish_reason):
-            cause = f"cut by {cutter}"
-            detail = f"the reply was {cause} (finish reason: {move.reply.finish_reason})"
-            return [Check("reply.cut", Verdict.REVIEW, detail, True, cause)]
-    if response.moves[-1].reply.finish_reason == UNKNOWN_ENDING:
-        return [Check("reply.cut", Verdict.SKIP, CUTS_NOT_REPORTED, lacks_evidence=True)]
-    return []
-
-
-def _check_language(sample: Sample, words: str) -> Check:
-    name, expected = "reply.language", sample.expected.language
+@check("reply.language", version=2, needs=needs_words)
+def check_language(answered: AnsweredSample) -> Assessment:
+    sample, words = answered.sample, answered.words
+    expected = sample.expected.language
     if not expected:
-        return Check(name, Verdict.SKIP, "the sample names no language")
+        return skip("the sample names no language")
     found = detect_language(words)
     if found != expected:
         found = detect_language(words, names_in_any(sample.known_texts()))
@@ -97,30 +75,37 @@ def _check_language(sample: Sample, words: str) -> Check:
         and is_mixed(words, names_in_any(sample.known_texts()))
     ):
         detail = f"part of the reply is not in {wanted}"
-        return Check(name, Verdict.REVIEW, detail, found, "mixed languages")
+        return Assessment(Verdict.REVIEW, detail, found, "mixed languages")
     if found == expected:
-        return Check(name, Verdict.PASS, wanted, found)
+        return Assessment(Verdict.PASS, wanted, found)
     if found is None or expected not in FULLY_KNOWN:
         detail = f"cannot tell whether the reply is in {wanted}"
-        return unverified(name, detail, "language unclear")
+        return Assessment(Verdict.REVIEW, detail, None, "language unclear", lacks_evidence=True)
     given = LANGUAGE_NAMES.get(found, "another script")
-    return Check(name, Verdict.FAIL, f"expected {wanted}, got {given}", found, f"reply in {given}")
+    return Assessment(Verdict.FAIL, f"expected {wanted}, got {given}", found, f"reply in {given}")
 
 
-def _check_facts(sample: Sample, words: str) -> Check:
-    name, facts = "reply.facts", sample.expected.facts
+@check("reply.refusal", version=2, needs=needs_words)
+def check_refusal(answered: AnsweredSample) -> Assessment:
+    return assess_refusal(answered.sample, answered.words)
+
+
+@check("reply.facts", version=2, needs=needs_words)
+def check_facts(answered: AnsweredSample) -> Assessment:
+    sample, words = answered.sample, answered.words
+    facts = sample.expected.facts
     if not facts:
-        return Check(name, Verdict.SKIP, "the sample lists no facts")
+        return skip("the sample lists no facts")
     matches = [_match_fact(sample, words, forms) for forms in facts]
     carried_share = matches.count(Match.YES) / len(facts)
     weakest = min(matches)
     if weakest is Match.YES:
-        return Check(name, Verdict.PASS, "every fact is carried", carried_share)
+        return Assessment(Verdict.PASS, "every fact is carried", carried_share)
     doubtful = (forms for forms, match in zip(facts, matches, strict=True) if match is weakest)
     listed = ", ".join(" or ".join(map(quoted, forms)) for forms in doubtful)
     if weakest is Match.MAYBE:
-        return Check(name, Verdict.REVIEW, f"may not carry {listed}", carried_share, "unclear fact")
-    return Check(name, Verdict.FAIL, f"does not carry {listed}", carried_share, "missing fact")
+        return Assessment(Verdict.REVIEW, f"may not carry {listed}", carried_share, "unclear fact")
+    return Assessment(Verdict.FAIL, f"does not carry {listed}", carried_share, "missing fact")
 
 
 def _match_fact(sample: Sample, words: str, forms: tuple[str, ...]) -> Match:
@@ -140,15 +125,39 @@ def _match_fact(sample: Sample, words: str, forms: tuple[str, ...]) -> Match:
     return best
 
 
-def _check_numbers(sample: Sample, words: str) -> Check:
-    name, language = "reply.numbers", sample.expected.language
-    invented = unsupported_in(words, sample.known_texts(), language)
+@check("reply.numbers", version=2, needs=needs_words)
+def check_numbers(answered: AnsweredSample) -> Assessment:
+    sample, words = answered.sample, answered.words
+    invented = unsupported_in(words, sample.known_texts(), sample.expected.language)
     value: JsonObject = {
         "unsupported": len(invented),
         "written_digits": len(_WRITTEN_NUMBER.findall(words)),
     }
     if not invented:
-        return Check(name, Verdict.PASS, "every number has a source", value)
+        return Assessment(Verdict.PASS, "every number has a source", value)
     listed = ", ".join(dict.fromkeys(term.text for term in invented))
     detail = f"not in the conversation, the tool results or the reference: {listed}"
-    return Check(name, Verdict.REVIEW, detail, value, "number with no source")
+    return Assessment(Verdict.REVIEW, detail, value, "number with no source")
+
+
+@check("reply.leak", version=2)
+def check_leak(answered: AnsweredSample) -> Assessment:
+    """What comes with a call can leak, though it is no reply that could pass."""
+    leak = assess_leak(answered.sample, answered.response)
+    ends_on_a_call = bool(answered.response.moves[-1].calls)
+    return skip(NO_REPLY) if ends_on_a_call and leak.verdict is Verdict.PASS else leak
+
+
+@check("reply.cut", version=2)
+def check_cut(answered: AnsweredSample) -> Assessment | None:
+    moves = answered.response.moves
+    for move in moves:
+        if cutter := _CAUSE_BY_FINISH_REASON.get(move.reply.finish_reason):
+            cause = f"cut by {cutter}"
+            detail = f"the reply was {cause} (finish reason: {move.reply.finish_reason})"
+            return Assessment(Verdict.REVIEW, detail, True, cause)
+    if moves[-1].reply.finish_reason == UNKNOWN_ENDING:
+        return skip(CUTS_NOT_REPORTED, lacks_evidence=True)
+    if answered.shared(needs_words):
+        return None
+    return Assessment(Verdict.PASS, "the reply was not cut", False)

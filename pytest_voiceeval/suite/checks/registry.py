@@ -1,0 +1,88 @@
+"""The checks on a sample. Scoring, skipping, gates and scorer versions all read this one list."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeAlias, TypeVar
+
+from pytest_voiceeval.results import Check, Json, Verdict, family_rank
+from pytest_voiceeval.suite.response import Response
+from pytest_voiceeval.suite.sample import Sample
+
+T = TypeVar("T")
+
+
+class Assessment(NamedTuple):
+    """A `Check`, less the name that it is registered under."""
+
+    verdict: Verdict
+    detail: str
+    value: Json = None
+    cause: str = ""
+    lacks_evidence: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class AnsweredSample:
+    sample: Sample
+    response: Response
+    require_audio: bool = False
+    _shared: dict[object, Any] = field(default_factory=dict)
+
+    @property
+    def words(self) -> str:
+        """What the visitor gets in the end."""
+        return self.response.moves[-1].words
+
+    def shared(self, work_out: Callable[[AnsweredSample], T]) -> T:
+        """Worked out once, however many checks ask for it."""
+        if work_out not in self._shared:
+            self._shared[work_out] = work_out(self)
+        value: T = self._shared[work_out]
+        return value
+
+
+Assess: TypeAlias = Callable[[AnsweredSample], Assessment | None]
+
+
+class RegisteredCheck(NamedTuple):
+    name: str
+    version: int
+    needs: Assess | None
+    assess: Assess
+
+    @property
+    def family(self) -> str:
+        return self.name.partition(".")[0]
+
+    def run(self, answered: AnsweredSample) -> Check | None:
+        skip = self.needs and answered.shared(self.needs)
+        assessment = skip or self.assess(answered)
+        return assessment and Check(self.name, *assessment)
+
+
+_CHECK_BY_NAME: dict[str, RegisteredCheck] = {}
+
+
+def registered_checks() -> list[RegisteredCheck]:
+    """By family and then as they are written, whichever module was imported first."""
+    return sorted(_CHECK_BY_NAME.values(), key=lambda registered: family_rank(registered.name))
+
+
+def check(name: str, version: int, needs: Assess | None = None) -> Callable[[Assess], Assess]:
+    """Registers a function, which returns `None` where the check should not even be listed.
+
+    `version` is that of the check's family when the check last changed. `needs` returns the skip
+    that takes the function's place where it would have nothing to read.
+    """
+
+    def register(assess: Assess) -> Assess:
+        _CHECK_BY_NAME[name] = RegisteredCheck(name, version, needs, assess)
+        return assess
+
+    return register
+
+
+def skip(reason: str, lacks_evidence: bool = False) -> Assessment:
+    return Assessment(Verdict.SKIP, reason, lacks_evidence=lacks_evidence)
