@@ -1,4 +1,4 @@
-"""Every option, and its four spellings: prefixed, short, ini key and environment variable."""
+"""An option's four spellings: prefixed, short, ini key and environment variable."""
 
 from __future__ import annotations
 
@@ -10,88 +10,10 @@ from typing import Any, Literal, NamedTuple
 
 import pytest
 
+from pytest_voiceeval.options import OPTION_BY_NAME, OPTIONS, Affects, Option, affecting
 from pytest_voiceeval.plugin.worker_input import from_controller, told
 
 SUBJECT_FOLDERS = ("suites", "renders", "personas")
-
-
-class Option(NamedTuple):
-    name: str
-    metavar: str
-    """Empty for a switch."""
-    help: str
-    repeats: bool = False
-    holds_commas: bool = False
-    """In a variable, only line breaks separate its values."""
-
-    @property
-    def key(self) -> str:
-        return f"voiceeval_{self.name.replace('-', '_')}"
-
-
-OPTIONS = (
-    Option("suite", "NAME|PATH", "a path, suites/NAME, a bundled suite or the hub's", repeats=True),
-    Option("renders", "DIR", "a folder of rendered speech, under any name", repeats=True),
-    Option("personas", "DIR", "a folder of persona packs, under any name", repeats=True),
-    Option("dataset", "REPO[@REV]", "the hub dataset that suites are downloaded from"),
-    Option("url", "URL", "a chat server, or ws://... for Realtime (key: VOICEEVAL_API_KEY)"),
-    Option("model", "NAME", "the model to ask (default: the first that the server lists)"),
-    Option("input", "audio|text|cascade", "how the visitor's last turn is sent (default: audio)"),
-    Option(
-        "tools-in", "auto|request|prompt", "where tools are sent (default: as the server needs)"
-    ),
-    Option("header", "'NAME: VALUE'", "a header for each request", repeats=True, holds_commas=True),
-    Option("body", "NAME=VALUE", "a field for each request", repeats=True, holds_commas=True),
-    Option("ca-file", "FILE", "the certificate of a private authority to trust"),
-    Option("concurrency", "N", "requests in flight, in total, with or without xdist (default: 8)"),
-    Option("request-timeout", "S", "seconds for one request (default: 120)"),
-    Option("retries", "N", "further attempts after a 408, 429, 5xx, drop or timeout (default: 3)"),
-    Option("condition", "NAME", "ask each sample again under, say, telephone", repeats=True),
-    Option("persona", "PATH", "a pack whose character the model is given, and checked against"),
-    Option("persona-affect", "LABEL", "the affect that --persona's replies should sound like"),
-    Option("repeat", "N", "ask each sample N times, for pass^k and flaky samples"),
-    Option("shard", "I/N", "run only part I of N, for `voiceeval merge`"),
-    Option("run-name", "NAME", "the name of the stored run (default: the date and time)"),
-    Option("runs-dir", "DIR", "where runs are stored (default: runs)"),
-    Option("resume", "", "finish the run that --run-name names"),
-    Option("replay", "RUN", "score the responses of a stored run, with no server"),
-    Option("min-pass", "RATE", "a gate on the pass rate, as 0.9 or 90%%, which sets the exit code"),
-    Option("baseline", "RUN", "a gate that fails on a real regression from a stored run"),
-    Option("gate", "RULE", "a gate, as 'language=fr >= 90%%'", repeats=True, holds_commas=True),
-    Option("waive", "'ID: REASON'", "a known failure", repeats=True, holds_commas=True),
-    Option("decisions", "FILE", "what people decided on reviews, from `voiceeval human`"),
-    Option("strict-review", "", "count review as a failure"),
-    Option("require-audio", "", "fail a reply that comes without audio"),
-    Option("min-score", "N", "the overall score, 0 to 10, that a persona needs (default: 6)"),
-    Option("judge", "PROVIDER/MODEL", "a model that reads replies: anthropic/... or openai/..."),
-    Option(
-        "judge-url",
-        "URL",
-        "the judge's server, if it is not the provider's (key: VOICEEVAL_JUDGE_API_KEY)",
-    ),
-    Option("judge-gate", "", "let the judge fail a sample"),
-    Option("rubrics", "DIR", "rubric files that replace the judge's own"),
-    Option("semantic", "self|peer", "add the judge's review of each persona pack"),
-    Option("asr", "SPEC", "a recogniser: whisper/NAME or openai/MODEL"),
-    Option("asr-url", "URL", "the server of --asr openai/MODEL (key: VOICEEVAL_ASR_API_KEY)"),
-    Option("tts", "[LANG=]SPEC", "piper/VOICE, espeak/VOICE or openai/MODEL", repeats=True),
-    Option("tts-url", "URL", "the server of --tts openai/MODEL (key: VOICEEVAL_TTS_API_KEY)"),
-    Option("emotion-model", "NAME|FOLDER", "an audio classifier that adds to a render's affect"),
-)
-OPTION_BY_NAME = {option.name: option for option in OPTIONS}
-_NAME_SUBJECTS = ("suite", "renders", "personas", "replay")
-_NEED_SUBJECTS = (
-    "url",
-    "min-pass",
-    "min-score",
-    "baseline",
-    "gate",
-    "waive",
-    "persona",
-    "judge",
-    "semantic",
-    "resume",
-)
 _PATH = re.compile("PATH|DIR|FILE|FOLDER|RUN")
 _short_names_key = pytest.StashKey[set[str]]()
 
@@ -195,7 +117,8 @@ def may_name_subjects(config: pytest.Config) -> bool:
     """A quick look that may say yes wrongly, but never no."""
     if told(config, "options") is not None:
         return True
-    if any(given(config, name) for name in _NAME_SUBJECTS) or typed_without_subjects(config):
+    names_them = any(given(config, option.name) for option in affecting(Affects.SUBJECTS))
+    if names_them or typed_without_subjects(config):
         return True
     places = " ".join([*map(str, config.args), *config.getini("testpaths")])
     places += f" {config.invocation_params.dir}"
@@ -204,8 +127,8 @@ def may_name_subjects(config: pytest.Config) -> bool:
 
 def typed_without_subjects(config: pytest.Config) -> str:
     """An option on the command line that is pointless unless something of ours is run."""
-    typed = (name for name in _NEED_SUBJECTS if config.getoption(OPTION_BY_NAME[name].key, None))
-    return next((flag(config, name) for name in typed), "")
+    typed = (one for one in OPTIONS if one.needs_subjects and config.getoption(one.key, None))
+    return next((flag(config, option.name) for option in typed), "")
 
 
 def _add_flag(parser: pytest.Parser, spelling: str, option: Option, description: str) -> None:

@@ -17,6 +17,7 @@ import execnet
 import pytest
 
 from pytest_voiceeval.errors import VoiceEvalError
+from pytest_voiceeval.options import OPTIONS
 from pytest_voiceeval.plugin import options
 from pytest_voiceeval.plugin.input_files import InputFiles
 from pytest_voiceeval.plugin.path_values import joined
@@ -98,6 +99,6 @@ def _audio_of(suite: Suite) -> Iterator[Path]:
 
 
 def _with_values_joined(config: pytest.Config, arguments: tuple[str, ...]) -> Iterator[str]:
-    names = [option.name for option in options.OPTIONS if option.metavar]
+    names = [option.name for option in OPTIONS if option.metavar]
     flags = {f"--voiceeval-{name}" for name in names} | {options.flag(config, n) for n in names}
     return joined(arguments, flags)

@@ -13,32 +13,17 @@ from pathlib import Path
 import pytest
 
 from pytest_voiceeval.bundled import EXAMPLES_FOLDER
+from pytest_voiceeval.options import Affects, affecting
 from pytest_voiceeval.plugin.input_files import InputFile, InputFiles
 from pytest_voiceeval.plugin.items import SubjectItem
-from pytest_voiceeval.plugin.options import OPTION_BY_NAME, configured, flag, given
+from pytest_voiceeval.plugin.options import configured, flag, given
 from pytest_voiceeval.plugin.settings import Settings, without_secret
 from pytest_voiceeval.plugin.worker_input import from_controller
 from pytest_voiceeval.providers.address import Address
 from pytest_voiceeval.text.display import escape_unsafe, is_safe, shell_command, shown_path
 
-_SERVER_BY_KIND = {
-    "sample": ("url", "asr-url", "tts-url", "judge-url"),
-    "render": ("asr-url",),
-    "persona": ("judge-url",),
-}
-_SETTINGS_BY_KIND = {
-    "sample": (
-        *("model", "input", "tools-in", "body", "ca-file", "request-timeout", "retries"),
-        *("require-audio", "asr", "tts", "persona", "persona-affect"),
-        *("judge", "judge-gate", "rubrics"),
-    ),
-    "render": ("asr", "emotion-model"),
-    "persona": ("min-score", "semantic", "judge", "judge-gate", "rubrics"),
-}
-_SETTINGS_OF_ALL = ("decisions", "strict-review")
-"""The options that can change a subject's verdict, except `--header`, which holds secrets."""
-_ABOUT_A_WHOLE_RUN = ("min-pass", "baseline", "gate", "waive", "shard", "run-name", "resume")
-"""Left on, they would fail one passing item, excuse a failing one, or keep it from running."""
+_NEEDED_AGAIN = (Affects.REQUESTS, Affects.ANSWERS, Affects.VERDICTS, Affects.OUTCOMES)
+"""`--header` is not among them, since it holds secrets."""
 
 
 class RerunCommands:
@@ -111,24 +96,24 @@ class RerunCommands:
 
     def _typed_options(self, kind: str) -> Iterator[str]:
         """Those from the environment or a configuration file will apply again by themselves."""
-        for name in (*_SERVER_BY_KIND[kind], *_SETTINGS_BY_KIND[kind], *_SETTINGS_OF_ALL):
-            option = given(self._config, name)
-            if option is None or option.source != "command line":
+        for option in affecting(*_NEEDED_AGAIN, kind=kind):
+            typed = given(self._config, option.name)
+            if typed is None or typed.source != "command line":
                 continue
-            for value in option.values:
-                yield option.spelling
-                if name in _SERVER_BY_KIND[kind]:
+            for value in typed.values:
+                yield typed.spelling
+                if option.metavar == "URL":
                     yield str(Address.parse(value, takes_websocket=True))
-                elif OPTION_BY_NAME[name].metavar:
-                    yield without_secret(value) if name == "body" else value
+                elif option.metavar:
+                    yield without_secret(value) if option.name == "body" else value
 
 
 def _turning_off_whole_run_options(config: pytest.Config) -> tuple[list[str], list[str]]:
     """The words to put before the program, and those to put after it."""
     before: list[str] = []
     after: list[str] = []
-    for name in _ABOUT_A_WHOLE_RUN:
-        key = OPTION_BY_NAME[name].key
+    for option in affecting(Affects.WHOLE_RUN):
+        name, key = option.name, option.key
         # Windows' shells cannot set a variable for one command.
         if os.environ.get(key.upper(), "").strip() and os.name != "nt":
             before.append(f"{key.upper()}=")

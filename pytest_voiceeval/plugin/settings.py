@@ -101,6 +101,7 @@ class Settings:
             "persona_affect": self.persona_affect or None,
             "judge": self.judge or None,
             "judge_gate": self.judge_gate,
+            "rubrics": _rubrics_hash(self.rubrics) if self.judge and self.rubrics else None,
             "semantic": self.semantic or None,
             "asr": self.asr or None,
             "tts": list(self.tts),
@@ -190,6 +191,12 @@ def option_paths(config: pytest.Config, name: str) -> list[Path]:
 def without_secret(body_field: str) -> str:
     name = body_field.partition("=")[0]
     return f"{name}={HIDDEN}" if SECRET_NAME.search(body_field) else body_field
+
+
+def _rubrics_hash(folder: Path) -> str:
+    from pytest_voiceeval.providers.judge.rubric import rubrics_hash
+
+    return rubrics_hash(folder)
 
 
 def _pack_name(path: Path) -> str:

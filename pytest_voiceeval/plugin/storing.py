@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from pytest_voiceeval.errors import InputError, UsageError
+from pytest_voiceeval.options import OPTIONS, Affects
 from pytest_voiceeval.plugin.input_files import InputFiles
 from pytest_voiceeval.plugin.outcomes import PackedResult
 from pytest_voiceeval.plugin.settings import Settings
@@ -31,15 +32,6 @@ from pytest_voiceeval.runs.store import (
 from pytest_voiceeval.runs.tally import Row, rows_of
 from pytest_voiceeval.suite.reading import Suite
 from pytest_voiceeval.text.display import counted, listed, shown_path
-
-_OF_THE_ASKING = ("input", "tools_in", "body", "tts")
-"""The settings that a replay takes from the run that got the answers."""
-_KEPT_UNLESS_GIVEN = {
-    "asr": ("asr",),
-    "judge": ("judge", "judge_gate"),
-    "persona": ("persona", "persona_affect"),
-}
-"""A replay that lacks one of these keeps what the run found with it."""
 
 
 class RunStore:
@@ -85,10 +77,12 @@ class RunStore:
         info.shard = str(settings.shard) if settings.shard else None
         if self._replayed is not None:
             source = self._replayed.info
-            info.settings |= {name: source.settings.get(name) for name in _OF_THE_ASKING}
-            for leading, names in _KEPT_UNLESS_GIVEN.items():
-                if not info.settings[leading]:
-                    info.settings |= {name: source.settings.get(name) for name in names}
+            info.settings |= {
+                option.setting: source.settings.get(option.setting)
+                for option in OPTIONS
+                if option.affects is Affects.ANSWERS
+                or (option.kept_without and not info.settings[option.kept_without])
+            }
             info.asked_at = source.answered_at
             info.available_counts = _failing_kinds(self._replayed) | info.available_counts
             if source.shard is not None:

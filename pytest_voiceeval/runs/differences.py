@@ -3,29 +3,33 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
+from pytest_voiceeval.options import OPTION_BY_NAME, Option, affecting_results
+from pytest_voiceeval.results import Json
 from pytest_voiceeval.runs.store import RunInfo, StoredRun
 from pytest_voiceeval.runs.tally import Row, rows_of
 from pytest_voiceeval.text.display import counted, listed, one_line
 from pytest_voiceeval.text.json_values import quoted
 
-VERDICT_SETTINGS = (
-    "input",
-    "body",
-    "tts",
-    "tools_in",
-    "require_audio",
-    "min_score",
-    "asr",
-    "emotion_model",
-    "judge",
-    "judge_gate",
-    "persona",
-    "persona_affect",
-    "semantic",
-    "repeat",
-    "conditions",
-)
+_STRICT_REVIEW = OPTION_BY_NAME["strict-review"]
+
+
+class ChangedSetting(NamedTuple):
+    option: Option
+    was: Json
+    now: Json
+
+
+def changed_settings(
+    base: RunInfo, new: RunInfo, options: Sequence[Option]
+) -> Iterator[ChangedSetting]:
+    """A setting that either run did not store is not known to differ."""
+    for option in options:
+        if option.setting in base.settings and option.setting in new.settings:
+            was, now = base.settings[option.setting], new.settings[option.setting]
+            if was != now and (was or now):
+                yield ChangedSetting(option, was, now)
 
 
 def differences(base: RunInfo, new: RunInfo) -> Iterator[str]:
@@ -41,12 +45,12 @@ def differences(base: RunInfo, new: RunInfo) -> Iterator[str]:
     for info in (base, new):
         if info.selection:
             yield f"The run {one_line(info.name, 100)} selected only {info.selection}."
-    yield from _changed_settings(base, new, VERDICT_SETTINGS)
+    yield from _setting_notes(base, new, affecting_results())
 
 
 def replay_changes(source: StoredRun, replay: RunInfo, rows: Sequence[Row]) -> Iterator[str]:
     """What, besides the scorers and the labels, can make a replay's verdict another."""
-    yield from _changed_settings(source.info, replay, (*VERDICT_SETTINGS, "strict_review"))
+    yield from _setting_notes(source.info, replay, [*affecting_results(), _STRICT_REVIEW])
     replayed_ids = {row.id for row in rows}
     recorded = rows_of(source.results())
     ran = {name for row in recorded if row.id in replayed_ids for name in row.check_outcomes()}
@@ -61,13 +65,10 @@ def replay_changes(source: StoredRun, replay: RunInfo, rows: Sequence[Row]) -> I
         yield "The run's gates were not applied. To apply them, give them again."
 
 
-def _changed_settings(base: RunInfo, new: RunInfo, names: Sequence[str]) -> Iterator[str]:
-    for name in names:
-        if name in base.settings and name in new.settings:
-            was, now = base.settings[name], new.settings[name]
-            if was != now and (was or now):
-                values = one_line(f"{quoted(was)}, then {quoted(now)}")
-                yield f"The setting `{name}` differs: {values}."
+def _setting_notes(base: RunInfo, new: RunInfo, options: Sequence[Option]) -> Iterator[str]:
+    for option, was, now in changed_settings(base, new, options):
+        values = one_line(f"{quoted(was)}, then {quoted(now)}")
+        yield f"The setting `{option.setting}` differs: {values}."
 
 
 def _suites(info: RunInfo) -> str:

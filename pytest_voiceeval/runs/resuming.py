@@ -10,7 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from pytest_voiceeval.errors import InputError, UsageError
+from pytest_voiceeval.options import OPTION_BY_NAME, affecting_results
 from pytest_voiceeval.results import Result, Verdict
+from pytest_voiceeval.runs.differences import changed_settings
 from pytest_voiceeval.runs.scorers import scorer_versions
 from pytest_voiceeval.runs.store import (
     RESULTS_FILE,
@@ -24,23 +26,6 @@ from pytest_voiceeval.suite.evidence import question_hash
 from pytest_voiceeval.suite.reading import Suite
 from pytest_voiceeval.text.display import counted, one_line, shown_path
 from pytest_voiceeval.text.hashes import content_hash
-
-_OPTION_BY_SETTING = {
-    "input": "--input",
-    "tools_in": "--tools-in",
-    "body": "--body",
-    "repeat": "--repeat",
-    "conditions": "--condition",
-    "persona": "--persona",
-    "persona_affect": "--persona-affect",
-    "require_audio": "--require-audio",
-    "judge": "--judge",
-    "judge_gate": "--judge-gate",
-    "asr": "--asr",
-    "tts": "--tts",
-    "replay": "--replay",
-}
-"""The settings on which a stored sample's answer or verdict depends."""
 
 
 class Resumption:
@@ -110,10 +95,9 @@ class Resumption:
                 yield f"the suite {suite.name} has changed"
         if old.suites and old.model != new.model:
             yield f"it asked the model {_shown(old.model)}, and this is {_shown(new.model)}"
-        for setting, option in _OPTION_BY_SETTING.items():
-            was, now = old.settings.get(setting), new.settings.get(setting)
-            if was != now:
-                yield f"{option} was {_shown(was)}, and is now {_shown(now)}"
+        options = [*affecting_results("sample"), OPTION_BY_NAME["replay"]]
+        for option, was, now in changed_settings(old, new, options):
+            yield f"--{option.name} was {_shown(was)}, and is now {_shown(now)}"
         if old.shard != new.shard:
             yield f"--shard was {_shown(old.shard)}, and is now {_shown(new.shard)}"
         if (old.server or {}).get("speaks") and not (new.server or {}).get("speaks"):

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from pytest_voiceeval.errors import UsageError
+from pytest_voiceeval.options import affecting_results
 from pytest_voiceeval.results import Json
-from pytest_voiceeval.runs.differences import VERDICT_SETTINGS
 from pytest_voiceeval.runs.store import RunInfo, StoredRun
 from pytest_voiceeval.text.display import listed, one_line, shown_path
 from pytest_voiceeval.text.json_values import canonical_json, quoted
@@ -88,6 +88,6 @@ def _traits(info: RunInfo) -> dict[str, Json]:
         traits |= {f"the tools.json of {one_line(name)}": h for name, h in tools_files.items()}
     if info.shard is not None:
         traits["the subjects selected"] = [info.whole_count, info.selection_hash]
-    for name in (*VERDICT_SETTINGS, "strict_review"):
+    for name in (*(option.setting for option in affecting_results()), "strict_review"):
         traits[f"the setting `{name}`"] = info.settings.get(name) or None
     return traits

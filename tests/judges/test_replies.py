@@ -3,6 +3,7 @@ import sys
 import pytest
 
 from pytest_voiceeval.cli import main
+from pytest_voiceeval.providers.judge.rubric import BUNDLED_FOLDER
 from pytest_voiceeval.suite.judge_trial import trial_cases
 from pytest_voiceeval.suite.judging import SCALES
 from tests.chat_server import Say
@@ -193,3 +194,17 @@ def test_a_replay_keeps_the_judges_findings_and_its_gate_without_asking(project,
     assert project.pytest("--replay=a", "--run-name", "b").ret == 1
     assert project.checks("b") == project.checks("a")
     assert len(judge_server.requests) == request_count
+
+
+def test_a_run_is_not_resumed_under_an_edited_rubric(project, judge_server):
+    project.write_suite(talk("a"))
+    rubric = project.pytester.mkdir("rubrics") / "reply.toml"
+    text = (BUNDLED_FOLDER / "reply.toml").read_text("utf-8")
+    rubric.write_text(text, "utf-8")
+    options = (*judge_server.options, "--rubrics=rubrics", "--run-name=R")
+    project.run(*options)
+    rubric.write_text(text, "utf-8", newline="\r\n")
+    assert project.run(*options, "--resume").ret == 0
+    rubric.write_text(text.replace("visitor", "caller"), "utf-8")
+    refused = project.run(*options, "--resume")
+    refused.stderr.fnmatch_lines(["*--rubrics was *, and is now *"])

@@ -3,15 +3,16 @@ from pathlib import Path
 
 import pytest
 
-from pytest_voiceeval.plugin.options import OPTIONS
+from pytest_voiceeval.options import OPTIONS, affecting_results
+from pytest_voiceeval.runs.store import StoredRun
 from tests.project import talk
 
 IDLE_TEST = """
     import sys
     def test_nothing_of_ours_is_loaded():
         ours = {name for name in sys.modules if name.startswith("pytest_voiceeval.")}
-        light = ("", ".options", ".worker_input", ".hookspecs")
-        assert ours == {f"pytest_voiceeval.plugin{name}" for name in light}
+        light = ("options", "plugin", "plugin.options", "plugin.worker_input", "plugin.hookspecs")
+        assert ours == {f"pytest_voiceeval.{name}" for name in light}
         assert not {"numpy", "urllib3", "soundfile", "jsonschema"} & set(sys.modules)
 """
 
@@ -114,3 +115,10 @@ def test_help_and_the_manual_list_every_option(project):
         assert f"  --{option.name}" in shown
         assert option.key in shown
     assert set(re.findall(r"^\| `--([a-z-]+)", manual, re.MULTILINE)) == {o.name for o in OPTIONS}
+
+
+def test_a_run_stores_every_setting_that_affects_its_results(project):
+    project.write_suite(talk("a"))
+    project.run("--run-name", "R")
+    stored = StoredRun.open(project.run_folder("R")).info.settings
+    assert {option.setting for option in affecting_results()} - stored.keys() == set()

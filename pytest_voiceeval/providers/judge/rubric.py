@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pytest_voiceeval.errors import InputError, UsageError
+from pytest_voiceeval.text.files import read_limited
+from pytest_voiceeval.text.hashes import content_hash
 from pytest_voiceeval.text.toml_files import Table
 
 BUNDLED_FOLDER = Path(__file__).with_name("rubrics")
@@ -36,6 +38,12 @@ def load_rubric(name: str, folder: Path | None = None) -> Rubric:
         return _rubric(name, chosen, shape=bundled)
     except InputError as error:
         raise UsageError(f"--rubrics: {error}") from None
+
+
+def rubrics_hash(folder: Path) -> str:
+    """Of their text, which is the same wherever and however the files were saved."""
+    texts = (read_limited(path) for _, path in sorted(_files_in(folder).items()))
+    return content_hash("".join(texts).encode())[:12]
 
 
 def _rubric(name: str, file: Table, shape: Table) -> Rubric:
