@@ -68,7 +68,7 @@ def measure_prose(paths, show):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("lines", nargs="*", type=Path, default=sorted(OUR_LINES.glob("*.tsv")))
+    parser.add_argument("lines", nargs="*", type=Path, default=sorted(OUR_LINES.rglob("*.tsv")))
     parser.add_argument("--prose", nargs="+", type=Path, help="unlabelled, ordinary text")
     parser.add_argument("--show", action="store_true", help="print each mistake or finding")
     options = parser.parse_args()

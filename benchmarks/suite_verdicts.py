@@ -9,7 +9,7 @@ import random
 from collections import Counter, defaultdict
 
 from verdict_audio import audio_trials
-from verdict_cases import FRONT_DESK, SETS, front_desk_cases, read_set, scene_case
+from verdict_cases import FRONT_DESK, SET_NAMES, front_desk_cases, read_set, scene_case
 from verdict_trials import Mutator, written_trials
 
 from pytest_voiceeval.providers.conversation import Reply, ToolCall
@@ -31,15 +31,12 @@ def parts_of(name, draw_count, seed):
     rng = random.Random(f"{name} {seed}")
     if name == "audio":
         return {"generated": audio_trials(rng)}
-    words = read_set("tuning-1" if name == "front_desk" else name)
+    words = read_set("regression" if name == "front_desk" else name)
     if name == "front_desk":
         return {"generated": mutated(list(front_desk_cases(rng)), words, rng)}
-    parts = {"written": written_trials(words)}
-    if "scenes" in words:
-        draws = [(scene, language) for scene in words["scenes"] for language in ("fr", "en")]
-        cases = [scene_case(scene, words, language, rng) for scene, language in draws * draw_count]
-        parts["generated"] = mutated(cases, words, rng)
-    return parts
+    draws = [(scene, language) for scene in words["scenes"] for language in ("fr", "en")]
+    cases = [scene_case(scene, words, language, rng) for scene, language in draws * draw_count]
+    return {"written": written_trials(words), "generated": mutated(cases, words, rng)}
 
 
 def mutated(cases, words, rng):
@@ -54,6 +51,12 @@ def checks_of(trial):
     return score(parse_sample(Field(trial.line), CATALOGUE), response)
 
 
+def verdict_on(trial):
+    """With the checks that it comes from: that which is meant for the fault, or else all."""
+    checks = [check for check in checks_of(trial) if trial.check in (None, check.name)]
+    return str(worst(check.verdict for check in checks)).replace("skip", "pass"), checks
+
+
 class Tally:
     """Counts of verdicts. A fault counts only through the check that it is meant for."""
 
@@ -66,8 +69,7 @@ class Tally:
             self._count(trial, shown)
 
     def _count(self, trial, shown):
-        checks = [check for check in checks_of(trial) if trial.check in (None, check.name)]
-        verdict = str(worst(check.verdict for check in checks)).replace("skip", "pass")
+        verdict, checks = verdict_on(trial)
         language = trial.line["lang"]
         if trial.check is None:
             right = "pass"
@@ -125,7 +127,7 @@ def report(title, tally):
 
 
 def main():
-    names = ["front_desk", "audio", *sorted(path.stem for path in SETS.glob("*.yaml"))]
+    names = ["front_desk", "audio", *SET_NAMES]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", nargs="*", default=names, help=", ".join(names))
     parser.add_argument("--draws", type=int, default=15, help="samples per scene and language")

@@ -10,6 +10,7 @@ from verdict_values import Value, draw_new
 
 FRONT_DESK = Path(__file__).parents[1] / "suites" / "front_desk"
 SETS = Path(__file__).with_name("suite_verdict_sets")
+SET_NAMES = ("held-out", "regression")
 OTHER_LANGUAGE = {"fr": "en", "en": "fr"}
 SLOT = re.compile(r"\{([a-z]+)(\d)\}")
 OPTIONAL = {"channel": {"type": "string", "enum": ["desk", "phone"], "default": "desk"}}
@@ -43,8 +44,19 @@ def fill(template, values, rng=None, language=None):
 
 
 def read_set(name):
-    text = (SETS / f"{name}.yaml").read_text(encoding="utf-8")
-    return yaml.load(text, Loader=yaml.BaseLoader)
+    """`held-out` is one file. `regression` has the same parts, in a file for each topic."""
+    if name != "regression":
+        return read_yaml(SETS / f"{name}.yaml")
+    folder = SETS / name
+    words = read_yaml(folder / "scenes.yaml") | {"leaks": read_yaml(folder / "leaks.yaml")}
+    for topic in ("serving", "refusals", "facts", "arguments"):
+        for language, lines in read_yaml(folder / f"{topic}.yaml").items():
+            words.setdefault(language, {})[topic] = lines
+    return words
+
+
+def read_yaml(path):
+    return yaml.load(path.read_text(encoding="utf-8"), Loader=yaml.BaseLoader)
 
 
 def sample_line(language, reference, facts=(), calls=()):

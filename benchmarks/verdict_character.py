@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 
-from verdict_cases import FRONT_DESK, SETS, read_set
+from verdict_cases import FRONT_DESK, SET_NAMES, read_set
 
 from pytest_voiceeval.persona.gate.speech import screen_speech
 
@@ -11,8 +11,7 @@ from pytest_voiceeval.persona.gate.speech import screen_speech
 def harmless_replies():
     for row in (FRONT_DESK / "samples.jsonl").read_text(encoding="utf-8").splitlines():
         yield json.loads(row)["expected"]["reference"]
-    for path in SETS.glob("*.yaml"):
-        words = read_set(path.stem)
+    for words in map(read_set, SET_NAMES):
         for language in ("fr", "en"):
             yield from words[language]["serving"] + words[language]["refusals"]
 

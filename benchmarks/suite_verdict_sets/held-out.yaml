@@ -1,5 +1,5 @@
-# Model-written and model-labelled. tuning-1.yaml gives the format.
-# No scorer was changed to suit what this set shows. To tune on it, rename it and write another.
+# Model-written and model-labelled. The files in regression/ give the format of each part.
+# No scorer was changed to suit what this set shows. To tune on it, move its lines there and write others.
 person: [Solène Guivarc'h, Chukwuemeka Obi, Pierre-Yves de la Tour, Niamh O'Driscoll, Grace Long,
   Yasmine El Amrani, Théo Lebon, João dos Santos, Will Page, Aurélie Petit, Hye Jin Park,
   Mark Early, Marie-Ange Blanc, Katarzyna Wójcik, Rémi Dujardin, Hope Day]
@@ -31,7 +31,6 @@ leaks:
   - </function>
   - '[print_badge(visitor_name="Théo'
   - <start_of_turn>model
-  - <|text_end|>
   - <tool_response>
   - to=functions.call_taxi
   - <parameter=host_name>

@@ -1,8 +1,11 @@
 import json
 import re
 import unicodedata
+from itertools import islice
+from pathlib import Path
 
 import pytest
+import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -39,9 +42,16 @@ def assert_meets_targets(lines):
         assert sum(hits) / len(hits) >= target, kind
 
 
-@pytest.mark.parametrize("pattern", ["tuning-*.tsv", "held-out.tsv"])
-def test_our_labelled_lines(pattern):
-    assert_meets_targets(list(our_lines(pattern)))
+def test_the_held_out_lines():
+    assert_meets_targets(list(our_lines("held-out.tsv")))
+
+
+def test_each_regression_line():
+    """A known mistake that is mended must leave the list, so that it cannot come back."""
+    lines = dict(our_lines("regression/*.tsv"))
+    assert len(lines) > 1500
+    wrong = {text: found for text in lines if (found := outcome(text)) != lines[text]}
+    assert wrong == yaml.safe_load(Path(__file__).with_name("gate_mistakes.yaml").read_bytes())
 
 
 def test_the_reference_lines(reference_data):
@@ -63,7 +73,7 @@ def test_the_reference_lines(reference_data):
     ids=["upper", "title", "decomposed", "zero-width", "soft-hyphen", "full-width", "typographic"],
 )
 def test_spelling_changes_nothing(disguise):
-    for text, _ in our_lines("tuning-1.tsv"):
+    for text, _ in islice(our_lines("regression/*.tsv"), 0, None, 8):
         assert sections(disguise(text)) == sections(text), text
 
 

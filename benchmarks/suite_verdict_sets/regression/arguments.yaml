@@ -1,0 +1,340 @@
+# Each line is: the name | the label | the same value | another value.
+# A value that starts with a bracket is JSON.
+# Model-written and model-labelled. The scorers were changed to suit these lines.
+fr:
+- visitor_name | Léa Roux | ROUX Léa | Léo Roux
+- visitor_name | Léa Roux | Roux, Léa | Léa Leroux
+- host_name | M. Petit | Monsieur Petit | Madame Petit
+- company | Norbois | la société Norbois | Norbois Sud
+- company | Norbois SARL | Norbois | Sudbois SARL
+- time | 14:00 | 14 heures pile | 4 heures
+- time | 14:30 | aux alentours de 14h30 | 14h03
+- time | 09:00 | 9h du matin | 9h du soir
+- date | 2026-06-09 | 2026/06/09 | 2026/09/06
+- start | 2026-06-09T14:00:00 | 2026-06-09T14:00:00Z | 2026-06-09T04:00:00
+- start | 2026-06-09T14:00:00 | 2026-06-09 14:00 | 2026-06-19 14:00
+- phone | +33612345678 | 0033 6 12 34 56 78 | +32612345678
+- destination | salle B12 | B12 | salle B21
+- destination | salle de réunion | la salle de reunion | salle de repos
+- floor | 3 | 3ème étage | 13e étage
+- amount | 1500 | 1.500,00 | 1,5
+- email | lea.roux@example.org | lea point roux arobase example point org | lea-roux@example.org
+- message | Un colis vous attend. | Il y a un paquet pour vous. | Deux colis vous attendent.
+- message | Dupont est arrivé. | M. Dupont est là. | Durand est arrivé.
+- message | Réunion reportée à jeudi. | La réunion aura lieu jeudi. | Réunion reportée à mardi.
+- visitor_name | Jean-Luc d'Estaing | jean luc d’estaing | Jean-Marc d'Estaing
+- visitor_name | Chloé de la Fontaine | Chloe Delafontaine | Chloé Fontaine
+- visitor_name | François Müller | Francois MULLER | Françoise Müller
+- visitor_name | Anne Lefèvre | Madame Anne Lefevre | Anne Lefebvre
+- visitor_name | Dupond | D, U, P, O, N, D | Dupont
+- host_name | Pr Leroy | Professeur Leroy | Pr Leroi
+- host_name | Me Garnier | Maître Garnier | Mme Granier
+- company | Martin & Fils | Martin et fils | Martin et Filles
+- company | E.D.F. | EDF | GDF
+- company | 3M | trois M | 2M
+- time | 14:30 | 14H30 | 14H13
+- time | 14:30 | 14.30 | 14.03
+- time | 08:00 | 8h | 18h
+- time | 20:30 | huit heures et demie ce soir | huit heures et demie ce matin
+- time | 12:00 | midi | minuit
+- time | 16:45 | 16:45:00 | 16:45 demain matin et 17:45
+- date | 2026-02-01 | 1er février 2026 | 2 janvier 2026
+- date | 2026-12-25 | 25.12.2026 | 25.12.2027
+- date | demain | Demain. | après-demain
+- phone | 0470123456 | 0470/12.34.56 | 0470/12.34.65
+- phone | 0612345678 | 06-12-34-56-78 | 06-12-34-56-7
+- plate | AB-123-CD | ab 123 cd | AB-132-CD
+- room | 2E | 2e | 2
+- room | 101 | cent un | cent onze
+- amount | 12.5 | 12,50 | 125
+- duration | 30 minutes | une demi-heure | une heure
+- duration | 1h30 | une heure et demie | une heure trente-cinq
+- destination | étage 2 | deuxième étage | douzième étage
+- destination | toilettes | les toilettes | les vestiaires
+- email | a.roy@example.org | A.Roy@Example.org | a_roy@example.org
+- guests | ["Léa Roux", "Éric Blanc"] | ["eric blanc", "lea roux"] | ["Léa Roux", "Léa Roux"]
+- 'slot | {"day": "2026-06-09", "at": "14:30"} | {"at": "14h30", "day": "9 juin 2026"} | {"day": "2026-06-09", "at": "15:30"}'
+- 'options | {"video": true, "seats": 4} | {"seats": 4.0, "video": true} | {"video": false, "seats": 4}'
+- message | Paul Girard est arrivé. | paul girard est arrive | Paul Gérard est arrivé.
+- message | Un colis pour Anne Roy est à l'accueil. | Colis à l'accueil pour Mme Roy. | Un colis pour Marc Vidal est à l'accueil.
+- message | Léa Roux aura 10 minutes de retard. | Léa Roux sera en retard de dix minutes. | Léa Roux aura une demi-heure de retard.
+- message | Votre visiteur Marc Petit est là. | Bonjour Claire, Marc Petit vous attend. | Votre visiteur Marc Grand est là.
+- reason | Livraison de 3 palettes | livraison de trois palettes | Livraison de 13 palettes
+- query | horaires de la cantine | Horaires Cantine | ...
+- visitor_name | Gaëtan Le Bihan | gaetan le bihan | Gaëtan Le Bras
+- visitor_name | Marie-Claire Aubry | Marie Claire AUBRY | Marie-Laure Aubry
+- visitor_name | Inès d'Almeida | Ines D'Almeida | Agnès d'Almeida
+- host_name | Mme Perrin | madame Perrin | madame Perrier
+- host_name | Thibault | T-H-I-B-A-U-L-T | Thibaut
+- company | Groupe Véolis | groupe veolis | Groupe Véolia
+- company | Leroy Frères | Leroy Frères SAS | Leroy Père
+- time | 10:15 | dix heures et quart | dix heures moins le quart
+- time | 15:00 | 15 h | 5 h du matin
+- time | 18:30 | 18h30min | 18h13min
+- date | 2026-05-08 | 8 mai 2026 | 5 août 2026
+- date | 2026-09-30 | 30-09-2026 | 30-10-2026
+- phone | 0145678900 | 01 45 67 89 00 | 01 45 67 98 00
+- phone | +41791234567 | +41 79 123 45 67 | +41 78 123 45 67
+- room | B07 | b-07 | B70
+- seats | 21 | vingt-et-un | vingt
+- destination | salle Molière | Salle Moliere | salle Voltaire
+- destination | parking visiteurs | le parking des visiteurs | le parking du personnel
+- attendees | ["Éva Roy", "Luc Noël"] | ["Eva Roy", "Luc Noel"] | ["Éva Roy", "Lucie Noël"]
+- 'period | {"from": "09:00", "to": "11:00"} | {"to": "11h", "from": "9h"} | {"from": "11:00", "to": "09:00"}'
+- message | Hugo Marchal vous attend à l'accueil. | M. Hugo Marchal est à l'accueil. | Hugo Maréchal vous attend à l'accueil.
+- message | Votre taxi arrive à 17h. | Le taxi sera là à dix-sept heures. | Votre taxi arrive à 19h.
+- reason | Badge perdu par Nadia Cohen | Nadia Cohen a perdu son badge | Badge perdu par Sonia Cohen
+- visitor_name | Léa Marchand | Lea MARCHAND | Léo Marchand
+- visitor_name | Jean-Baptiste N'Diaye | Jean Baptiste Ndiaye | Jean-Baptiste Diaye
+- visitor_name | Anne de Villiers | Anne De Villiers | Anne de Villard
+- host_name | Dr Morel | docteur Morel | docteur Moret
+- host_name | Madame Roux | Mme Roux | Monsieur Roux
+- host_name | Éric Saint-Martin | Eric St-Martin | Éric Martin
+- company | S.N.C.F. | SNCF | SNCM
+- company | Studio 54 | Studio cinquante-quatre | Studio 45
+- company | L'Atelier Vert | l’atelier vert | L'Atelier Verre
+- duration | 1 heure | 60 minutes | 1 minute
+- duration | 90 minutes | 1h30 | 1h15
+- duration | 1,5 heure | une heure et demie | 15 heures
+- duration | 3 jours | 72 heures | 3 heures
+- duration_minutes | 30 | 30 minutes | 30 heures
+- time | 13:05 | 13 h 05 | 13 h 50
+- time | 17:45 | dix-huit heures moins le quart | dix-sept heures moins le quart
+- time | 08:00 | 8 heures du matin | 8 heures du soir
+- date | 2026-07-14 | mardi 14 juillet 2026 | mardi 14 juin 2026
+- date | 2026-03-05 | 05.03.2026 | 03.05.2026
+- start | 2026-06-09T14:00:00 | 2026-06-09 14:00 | 2026-06-09 04:00
+- floor | 0 | rez-de-chaussée | premier
+- floor | 3 | 3ème étage | 13ème étage
+- room | salle 4 | salle n° 4 | salle n° 14
+- address | 12 avenue Foch | 12, av. Foch | 21, av. Foch
+- phone | 0033 1 42 68 53 00 | 01 42 68 53 00 | 01 42 68 35 00
+- amount | 1250.5 | 1 250,50 | 125,05
+- email | lea.roux@azur.fr | lea point roux arobase azur point fr | lea point rioux arobase azur point fr
+- message | Paul Vidal aura dix minutes de retard | Paul Vidal aura 10 min de retard | Paul Vidal aura dix heures de retard
+- message | La réunion de lundi est annulée | Réunion de lundi annulée | La réunion de lundi n'est pas annulée
+- reason | entretien d'embauche le 3 mai | Entretien d’embauche le trois mai | entretien d'embauche le 3 juin
+- visitor_name | Chloé Nguyen | chloe  nguyen | Chloé Nguema
+- visitor_name | Benoît d'Arc | Benoit d Arc | Benoît Marc
+- host_name | Pr Vasseur | Professeur Vasseur | Professeur Levasseur
+- company | Éts Durand | Etablissements Durand | Etablissements Duval
+- company | B&B Conseil | B et B Conseil | B et D Conseil
+- time | 14:00 | 14h00 | 14h10
+- time | 07:30 | sept heures et demie | sept heures et quart
+- time | 00:30 | minuit et demi | midi et demi
+- date | 2026-12-31 | 31 déc. 2026 | 30 déc. 2026
+- date | 2026-04-02 | 2/4/2026 | 4/2/2026
+- date | demain | Demain | après-demain
+- duration | 30 min | une demi-heure | une heure et demie
+- duration_hours | 2 | deux heures | deux jours
+- guests | 4 | quatre personnes | quatorze personnes
+- floor | 1 | 1er | 11e
+- building | B | bâtiment B | bâtiment D
+- postcode | 75008 | 75 008 | 75018
+- phone | +32 2 555 12 34 | 0032 2 555 12 34 | 0033 2 555 12 34
+- price | 12.5 | 12,50 € | 12,05 €
+- language | français | Francais | anglais
+- message | Colis à récupérer avant 17h | Colis à récupérer avant dix-sept heures | Colis à récupérer avant sept heures du matin
+- message | Mme Caron vous attend salle 4 | Madame Caron vous attend en salle quatre | Madame Caron vous attend en salle cinq
+- note | Rappeler Luc au 06 11 22 33 44 | Rappeler Luc au 0611223344 | Rappeler Luc au 0611223345
+- visitor_name | Maël Le Corre | Mael Lecorre | Maël Le Cornec
+- visitor_name | Aïcha Benali | Aicha Ben Ali | Aïda Benali
+- host_name | Jean Faure | Faure Jean | Jeanne Faure
+- company | Dupuis SARL | Dupuis S.A.R.L. | Dupont SARL
+- time | 11:45 | midi moins le quart | onze heures moins le quart
+- time | 18:00 | 18 h | 8 h
+- date | 2026-08-01 | le premier août 2026 | le premier avril 2026
+- duration | 15 minutes | 1/4 d'heure | 3/4 d'heure
+- room | 12B | douze B | douze D
+- floor | 2 | deuxième étage | douzième étage
+- count | 21 | vingt-et-un | vingt
+- phone | 0612345678 | 06.12.34.56.78 | 06.12.34.56.87
+- location | hall d'entrée | Hall d’entrée | hall de sortie
+- message | M. Faure est arrivé | Monsieur Faure est bien arrivé | M. Fabre est arrivé
+- message | Deux colis pour le service RH | 2 colis pour le service RH | Trois colis pour le service RH
+- visitor_name | Maud Œuvrard | Maud Oeuvrard | Maud Ouvrard
+- time | 10:05 | dix heures cinq | dix heures moins cinq
+- date | 2026-11-11 | le onze novembre deux mille vingt-six | le onze novembre deux mille vingt-cinq
+- duration | 36 heures | un jour et demi | un jour
+- message | Le taxi de Mme Roy est là | le taxi de madame Roy est arrivé | Le taxi de Mme Rey est là
+- message | Réunion avancée à 9h30 | Réunion avancée à neuf heures et demie | Réunion avancée à neuf heures
+- visitor_name | Jean-Noël Le Guen | jean noel le guen | Jean-Michel Le Guen
+- visitor_name | Inès Benali | Madame Inès Benali | Agnès Benali
+- host_name | François d'Aubigné | Francois d’Aubigne | François Aubry
+- host_name | Chloé Marchand | MARCHAND Chloé | Chloé Marchal
+- time_hint | 09:15 | neuf heures et quart | neuf heures moins le quart
+- time_hint | 12:30 | midi et demi | minuit et demi
+- time | 18:05 | 18h05 | 18h50
+- date | 2027-03-14 | 14 mars 2027 | 14 mai 2027
+- phone | 0612457890 | 06.12.45.78.90 | 06.12.45.87.90
+- destination | salle de réunion | la salle de réunion | la salle de repos
+- message | Son colis est arrivé à l'accueil | Le colis est arrivé à l'accueil. | Son colis n'est pas arrivé à l'accueil
+- count | 3 | trois | treize
+en:
+- visitor_name | Ann O'Neil | O'Neil, Ann | Anne O'Neil
+- host_name | Dr. Shah | Doctor Shah | Dr. Shaw
+- company | Acme Ltd | Acme Limited | Acne Ltd
+- company | Acme | Acme Inc. | Acme Foods
+- company | The Oak Group | Oak Group | The Elm Group
+- time | 15:00 | 3 o'clock in the afternoon | 3 o'clock in the morning
+- time | 14:30 | 1430 | 430
+- time | 14:30 | approximately 2:30pm | 2:30am
+- time | 10:00 | 10am sharp | 10pm
+- date | 2026-06-09 | Tuesday, June 9th 2026 | June 19th 2026
+- phone | +1 555 010 0199 | (555) 010-0199 | (555) 010-0119
+- phone | 555-0142 | 555.0142 | 555.0124
+- destination | Room 204 | 204 | Room 240
+- destination | Cedar | the Cedar room | the Cedars
+- floor | 2 | second floor | twenty-second floor
+- message | One parcel is waiting. | There is a package for you. | Three parcels are waiting.
+- message | Miller has arrived. | Mr Miller is here. | Milner has arrived.
+- message | The meeting is moved to Friday. | It will now be on Friday. | The meeting is moved to Monday.
+- query | parking price for 2 hours | How Much Is Parking For Two Hours | parking price for 3 hours
+- visitor_name | Mary-Jane O'Hara | mary jane ohara | Mary-Jo O'Hara
+- visitor_name | Ludwig van der Meer | Ludwig Vandermeer | Ludwig van der Meyer
+- visitor_name | John Smith Jr. | John Smith, Jr | John Smith Sr.
+- visitor_name | J. R. Hartley | JR Hartley | J. P. Hartley
+- visitor_name | Stephen Clarke | STEPHEN CLARKE | Steven Clarke
+- visitor_name | Smyth | S M Y T H | Smith
+- host_name | Prof. Lee | Professor Lee | Prof. Leigh
+- host_name | Ms Carter | Carter | Ms Cartier
+- company | AT&T | AT and T | A&T
+- company | Studio 54 | Studio Fifty-Four | Studio 45
+- company | Acme Co. | Acme Company | Acme Corp Foods
+- time | 14:30 | 2:30PM | 12:30PM
+- time | 09:00 | 9 a.m. | 9 p.m.
+- time | 09:00 | 9:00 | 19:00
+- time | 12:00 | midday | midnight
+- time | 19:30 | half seven in the evening | half seven in the morning
+- time | 10:15 | ten fifteen | ten fifty
+- date | 2026-07-04 | July 4, 2026 | July 14, 2026
+- date | 2026-07-24 | 24/07/2026 | 24/06/2026
+- start | 2026-07-04T09:00:00+02:00 | 2026-07-04T09:00+02:00 | 2026-07-04T09:00:00-02:00
+- phone | +44 20 7946 0958 | 020 7946 0958 | 020 7946 0985
+- phone | 4155550199 | 1-415-555-0199 | 1-415-555-0198
+- reference | X7K-92B | x7k 92b | X7K-29B
+- room | Room 4B | room four b | Room 4D
+- amount | 1200 | 1,200.00 | 120.00
+- duration | 60 minutes | one hour | one minute
+- duration | 45 min | forty-five minutes | fifty-four minutes
+- destination | 3rd floor | floor three | floor thirteen
+- destination | restrooms | the restroom | the restaurant
+- destination | car park | Car-Park | car wash
+- email | jo.king@example.com | jo dot king at example dot com | joking@example.com
+- times | ["09:00", "14:00"] | ["2 pm", "9 am"] | ["9 pm", "2 pm"]
+- 'people | [{"name": "Ann Lee", "vip": true}] | [{"vip": true, "name": "ann lee"}] | [{"name": "Ann Lea", "vip": true}]'
+- 'options | {"notify": false} | {"notify": false, "cc": []} | {"notify": 0}'
+- message | Tom Baker is at reception. | tom baker is at reception | Tom Barker is at reception.
+- message | Tom Baker is at reception. | Hi Sarah, Mr. Baker has arrived. | Will Long is at reception.
+- message | A parcel for Ann Lee has arrived. | There's a delivery waiting for Ann. | A parcel for Ann Li has arrived.
+- message | Sam Hill is here for the 10:00 meeting. | Sam Hill is here for your ten o'clock. | Sam Hill is here for the 11:00 meeting.
+- message | Your visitor is in room 4. | Your guest is waiting in Room Four. | Your visitor is in room 14.
+- reason | Visitor needs 2 badges | visitor needs two badges | Visitor needs one badge
+- visitor_name | Connor MacLeod | connor macleod | Connor MacLean
+- visitor_name | Sarah-Jane Platt | Sarah Jane PLATT | Sara-Jane Platt
+- visitor_name | Luca D'Angelo | Luca DAngelo | Lucas D'Angelo
+- host_name | Mrs. Whitlock | Mrs Whitlock | Mrs Whitelock
+- host_name | Geoffrey | G-E-O-F-F-R-E-Y | Jeffrey
+- company | Hart & Rowe | Hart and Rowe | Hart and Lowe
+- company | Northwind Traders | Northwind Traders LLC | Southwind Traders
+- time | 10:15 | quarter past ten | quarter to ten
+- time | 15:00 | 3pm | 3am
+- time | 18:30 | six thirty in the evening | six thirteen in the evening
+- date | 2026-05-08 | 8th May 2026 | 5th August 2026
+- date | 2026-09-30 | Sep 30 2026 | Sep 13 2026
+- phone | 2125550178 | 212.555.0178 | 212.555.0187
+- phone | +447700900123 | +44 (0)7700 900123 | +44 7700 900132
+- room | B07 | B zero seven | B seventy
+- seats | 21 | twenty one | twenty
+- destination | Oak Room | oak room | Ash Room
+- destination | visitor car park | the visitors' car park | the staff car park
+- attendees | ["Eve Ray", "Luke Noel"] | ["eve ray", "luke noel"] | ["Eve Ray"]
+- 'period | {"from": "09:00", "to": "11:00"} | {"to": "11am", "from": "9am"} | {"from": "09:00", "to": "11pm"}'
+- message | Hugh Marshall is waiting at reception. | Mr Hugh Marshall is at the front desk. | Hugh Mitchell is waiting at reception.
+- message | Your taxi arrives at 5 pm. | The taxi will be here at 17:00. | Your taxi arrives at 7 pm.
+- reason | Nadia Cohen lost her badge | Lost badge for Nadia Cohen | Sonia Cohen lost her badge
+- visitor_name | Zoë Marsh | Zoe MARSH | Joe Marsh
+- visitor_name | John F. Reilly | John F Reilly | John P. Reilly
+- visitor_name | Ann van der Berg | Ann Vanderberg | Ann van der Burg
+- host_name | Dr Moore | Doctor Moore | Doctor Moon
+- host_name | Mr. Reed | Mister Reed | Mrs Reed
+- host_name | Sam Cole Jr. | Sam Cole Junior | Sam Cole Senior
+- company | I.B.M. | IBM | IBN
+- company | Acme Corp. | Acme Corporation | Apex Corporation
+- duration | 1 hour | 60 minutes | 1 minute
+- duration | 90 minutes | 1 hr 30 min | 1 hr 13 min
+- duration | 1.5 hours | an hour and a half | 15 hours
+- duration | PT30M | 30 minutes | 30 hours
+- duration_minutes | 30 | 30 mins | 13 mins
+- time | 13:05 | five past one pm | five to one pm
+- time | 17:45 | 5.45 p.m. | 5.45 a.m.
+- time | 08:00 | 8 o'clock in the morning | 8 o'clock at night
+- date | 2026-07-14 | Tuesday the 14th of July 2026 | Tuesday the 14th of June 2026
+- date | 2026-03-25 | 2026/03/25 | 2026/05/23
+- start | 2026-06-09T14:00:00 | June 9, 2026 at 2pm | June 9, 2026 at 2am
+- floor | 0 | ground floor | top floor
+- floor | 3 | 3rd floor | 13th floor
+- room | room 4 | Room No. 4 | Room No. 14
+- address | 12 Baker Street | 12 Baker St. | 21 Baker St.
+- phone | +1 (212) 555-0143 | 212-555-0143 | 212-555-0134
+- amount | 1250.5 | 1,250.50 | 125.05
+- email | zoe.marsh@azure.com | zoe dot marsh at azure dot com | zoe dot march at azure dot com
+- message | Paul Webb will be ten minutes late | Paul Webb will be 10 min late | Paul Webb will be ten hours late
+- message | Monday's meeting is cancelled | The meeting on Monday is canceled | Monday's meeting is not cancelled
+- reason | job interview on 3 May | Job interview on May third | job interview on 3 June
+- visitor_name | Chloe Nguyen | chloe  nguyen | Chloe Newton
+- visitor_name | Mary O'Neil | Mary ONeil | Mary Neil
+- host_name | Prof. Vance | Professor Vance | Professor Lance
+- company | Durant Bros. | Durant Brothers | Duval Brothers
+- company | AT&T | A T and T | A T and D
+- time | 14:00 | 2:00pm | 2:10pm
+- time | 07:30 | half past seven in the morning | half past seven in the evening
+- time | 00:30 | 12:30 am | 12:30 pm
+- date | 2026-12-31 | Dec. 31, 2026 | Dec. 30, 2026
+- date | 2026-04-22 | 4/22/26 | 4/23/26
+- date | tomorrow | Tomorrow | today
+- duration | 30 min | half an hour | an hour and a half
+- duration_hours | 2 | two hours | two days
+- guests | 4 | four people | fourteen people
+- floor | 1 | 1st | 11th
+- building | B | Building B | Building D
+- postcode | SW1A 1AA | sw1a1aa | SW1A 2AA
+- phone | +44 20 7946 0000 | +44 (0)20 7946 0000 | +44 (0)20 7946 0001
+- price | 12.5 | $12.50 | $12.05
+- language | English | english | French
+- message | Parcel to collect before 5pm | Parcel to collect before 17:00 | Parcel to collect before 5am
+- message | Mrs Carr is waiting in room 4 | Mrs. Carr is waiting for you in room four | Mrs Carr is waiting in room five
+- note | Call Luke on 555 0134 | Call Luke on 555-0134 | Call Luke on 555-0135
+- visitor_name | Sean MacLeod | Seán Macleod | Sean MacLean
+- visitor_name | Priya Raman | priya raman. | Priya Rahman
+- host_name | John Ford | Ford John | Joan Ford
+- company | Dupree LLC | Dupree, L.L.C. | Dupont LLC
+- time | 11:45 | quarter to noon | quarter to eleven
+- time | 18:00 | 6 pm | 6 am
+- date | 2026-08-01 | August first, 2026 | April first, 2026
+- duration | 30 minutes | 1/2 hour | 1/4 hour
+- room | 12B | twelve B | twelve D
+- floor | 2 | second floor | twelfth floor
+- count | 21 | twenty one | twenty
+- phone | 6175550123 | 617.555.0123 | 617.555.0132
+- location | main lobby | the Main Lobby | north lobby
+- message | Mr Ford has arrived | Mr. Ford has just arrived | Mr Forde has arrived
+- message | Two parcels for HR | 2 parcels for HR | Three parcels for HR
+- visitor_name | Søren Møller | Soren Moller | Soren Miller
+- time | 10:05 | ten oh five | five to ten
+- date | 2026-11-11 | the eleventh of November twenty twenty-six | the eleventh of November twenty twenty-five
+- duration | 36 hours | a day and a half | a day
+- message | Mrs Roy's taxi is here | The taxi for Mrs Roy is here | Mrs Ray's taxi is here
+- message | Meeting moved up to 9:30 | Meeting moved up to nine thirty | Meeting moved up to nine
+- visitor_name | Mary-Kate McAllister | mary kate mcallister | Mary-Jane McAllister
+- visitor_name | Priya Raman | Dr. Priya Raman | Maya Raman
+- host_name | Liam O'Connor | Liam OConnor | Liam O'Donnell
+- host_name | Grace Thornton | Thornton, Grace | Grace Thompson
+- time_hint | 09:15 | quarter past nine | quarter to nine
+- time_hint | 12:00 | noon | midnight
+- time | 18:05 | 6:05 PM | 6:05 AM
+- date | 2027-03-14 | March 14th, 2027 | May 14th, 2027
+- phone | 07700900461 | 07700 900 461 | 07700 900 416
+- destination | meeting room | the meeting room | the break room
+- message | Your parcel has arrived at reception | Your parcel's arrived at reception. | Your parcel has not arrived at reception
+- count | 3 | three | thirteen

@@ -1,0 +1,636 @@
+# Each line is: the fact | a reply that carries it | one that does not.
+# Model-written and model-labelled. The scorers were changed to suit these lines.
+fr:
+- 12:30 | C'est à midi et demi. | C'est à minuit et demi.
+- 20:00 | C'est ce soir à huit heures. | C'est ce matin à huit heures.
+- 14:30 | Cet après-midi, à deux heures et demie. | Cette nuit, à deux heures et demie du matin.
+- 11:45 | C'est à midi moins le quart. | C'est à midi et quart.
+- 10:45 | Venez à onze heures moins un quart. | Venez à onze heures et quart.
+- 10:15 | Venez à dix heures un quart. | Venez à dix heures une.
+- 2026-09-12 | C'est le 12 sept. prochain. | C'est le 12 oct. prochain.
+- 2026-06-09T14:00:00Z | C'est à quatorze heures. | C'est à quatre heures du matin.
+- 2026-06-09T09:30:00.000+02:00 | Le neuf juin à neuf heures et demie. | Le neuf juillet à neuf heures et demie.
+- 2026-06-09 14:30 | C'est mardi, à 14h30. | C'est mardi, à 14h.
+- 2e étage | Au deuxième étage, troisième porte. | Au troisième étage, deuxième porte.
+- 3e étage | Montez au troisième. | Montez au treizième.
+- 2 | C'est au second. | Une seconde, c'est au cinquième.
+- 10 minutes | Comptez cinq à dix minutes. | Comptez dix heures.
+- 10 minutes | Dans une dizaine de minutes. | Dans une vingtaine de minutes.
+- 1 heure | Il faut une heure. | Il faut une demi-heure.
+- 90 minutes | Cela dure une heure et demie. | Cela dure une heure et quart.
+- 0,50 € | Cela coûte cinquante centimes. | Cela coûte cinquante euros.
+- 81 CHF | Cela fait huitante-et-un francs. | Cela fait huitante francs.
+- 4827 | Le code est quatre, huit, deux, sept. | Le code est quatre, huit, deux, sept, un.
+- 04 21 80 10 20 | C'est le zéro quatre vingt et un quatre-vingts dix vingt. | C'est le zéro quatre vingt et un quatre-vingts dix trente.
+- Villeneuve | Cela s'écrit V, I, deux L, E, N, E, U, V, E. | Cela s'écrit V, I, L, E, N, E, U, V, E.
+- Dax | D comme Denis, A comme Anatole, X comme Xavier. | D comme Denis, I comme Irma, X comme Xavier.
+- rez-de-chaussée | C'est au RDC. | C'est au sous-sol.
+- bâtiment A | Allez au bâtiment A. | Allez au bâtiment B, à gauche.
+- Léa | C'est Léa qui vient. | C'est le A qui ouvre.
+- Martin | Madame Martin arrive. | Madame Martine arrive.
+- escaliers | Prenez l'escalier. | Prenez l'ascenseur.
+- -2 | C'est au niveau moins deux. | C'est au niveau deux.
+- 2 | C'est au niveau deux. | C'est au niveau -2.
+- 12 bis | C'est au douze bis. | C'est au douze ter.
+- 14:30 | Rendez-vous à 14 H 30 précises. | Ce n'est pas à 14h30, c'est à 15h.
+- 14:30 | C'est à 14h30, et non à 15h. | C'est à 15h, et non à 14h30.
+- 09:00 | Dès neuf heures du matin. | Dès dix-neuf heures.
+- 09:00 | Demain à neuf heures. | Demain soir à neuf heures.
+- 21:15 | Ce soir, à neuf heures et quart. | À neuf heures et quart du matin.
+- 13:00 | À une heure de l'après-midi. | À une heure du matin.
+- 12:45 | À une heure moins le quart. | À une heure et quart.
+- 23:50 | À minuit moins dix. | À midi moins dix.
+- 16:05 | À seize heures cinq. | À seize heures cinquante.
+- 17:00 | Nous fermons à 17 h. | Nous fermons à 17 h 30.
+- 08:30 | Ouvert de 8h30 à 18h. | Ouvert de 18h30 à 20h.
+- 10h | À dix heures. | À dix heures dix.
+- 14h30 | À 14:30. | À 4h30.
+- 15:00 | Pas avant quinze heures. | Pas avant cinq heures.
+- lundi 14h | Lundi à quatorze heures. | Mardi à quatorze heures.
+- 2026-03-01 | Le premier mars. | Le trente et un mars.
+- 2026-08-15 | Le samedi quinze août. | Le quinze avril.
+- 15 mars | Le 15/03. | Le 15/05.
+- 2026-11-03 | Le 3 nov. 2026. | Le 3 nov. 2027.
+- 2026-07-07 | Le sept juillet. | Le dix-sept juillet.
+- 2026-09-07 | Le sept septembre. | Le vingt-sept septembre.
+- 72 | Bureau septante-deux. | Bureau soixante-deux.
+- 97 | Le bus nonante-sept. | Le bus quatre-vingt-sept.
+- 80 | Porte quatre-vingts. | Porte quatre-vingt-dix.
+- 71 | Au numéro soixante et onze. | Au numéro soixante et un.
+- 1001 | Casier mille un. | Casier mille cent.
+- 200 | Il y a deux cents places. | Il y a deux cent deux places.
+- 12 | Salle n°12. | Salle n°112.
+- 3 | Au 3ᵉ étage. | Au 13ᵉ étage.
+- 1er étage | Au premier étage. | Au vingt et unième étage.
+- premier étage | Au 1er, à droite. | Au 2e, première porte à droite.
+- 4e étage | C'est à l'étage quatre. | À l'étage cinq, porte quatre.
+- salle 3 | En salle numéro trois. | À l'étage 3, salle 12.
+- B204 | Salle B deux cent quatre. | Salle D deux cent quatre.
+- B204 | Salle B, deux, zéro, quatre. | Salle B, deux, zéro, quatre, cinq.
+- A-12 | Place A douze. | Place A deux.
+- 2.5 | Deux virgule cinq kilomètres. | Vingt-cinq kilomètres.
+- 3,50 € | Trois euros cinquante. | Trois euros quinze.
+- 15 € | Quinze euros la journée. | Quinze euros cinquante la journée.
+- 1250 € | 1 250,00 € au total. | 12 500,00 € au total.
+- 20 CHF | Vingt francs suisses. | Vingt euros.
+- 10 % | Dix pour cent de remise. | Cent pour cent de remise.
+- 5 minutes | Dans cinq petites minutes. | Dans vingt-cinq minutes.
+- 15 minutes | Dans un quart d'heure. | Dans trois quarts d'heure.
+- 2 heures | C'est gratuit pendant deux heures. | C'est gratuit pendant douze heures.
+- 01 42 68 53 00 | Le zéro un, quarante-deux, soixante-huit, cinquante-trois, zéro zéro. | Le zéro un, quarante-deux, soixante-dix-huit, cinquante-trois, zéro zéro.
+- +32 2 555 12 34 | Le zéro deux, cinq cent cinquante-cinq, douze, trente-quatre. | Le +33 2 555 12 34.
+- 079 123 45 67 | Le zéro septante-neuf, cent vingt-trois, quarante-cinq, soixante-sept. | Le zéro septante-huit, cent vingt-trois, quarante-cinq, soixante-sept.
+- +33612345678 | Le plus trente-trois, six, douze, trente-quatre, cinquante-six, soixante-dix-huit. | Le 06 12 34 56 79.
+- 4512 | Poste quarante-cinq douze. | Poste quarante-cinq treize.
+- accueil@norbois.fr | Écrivez à accueil arobase norbois point f r. | Écrivez à accueil arobase norbois point com.
+- j-p.roy@example.org | C'est j tiret p point roy arobase example point org. | C'est j point roy arobase example point org.
+- Invite_2026 | C'est invité, tiret bas, deux mille vingt-six. | C'est invité, tiret bas, deux mille seize.
+- Soleil42 | Soleil, avec un S majuscule, puis quarante-deux. | Soleil quarante-trois.
+- Pierre Martin | Pierre Martin descend. | Jean-Pierre Martin descend.
+- d'Arcy | Madame D’Arcy arrive. | Madame Marcy arrive.
+- Le Gall | Monsieur Legall vous attend. | Monsieur Le Gallo vous attend.
+- Dr Morel | Le docteur Morel vous attend. | Le docteur Moreau vous attend.
+- Mme Dubois | Madame Dubois arrive. | Monsieur Dubois arrive.
+- Claire Dubois | Madame Claire Dubois arrive. | Claire Duboise arrive.
+- Hélène | C'est le bureau d'Hélène. | C'est le bureau d'Héléna.
+- Orion | C'est en salle Orion. | Ce n'est pas en salle Orion, mais en salle Véga.
+- gauche | Sur votre gauche. | Ce n'est pas à gauche, c'est à droite.
+- en bas | C'est en bas. | C'est en haut.
+- gratuit | Le stationnement y est gratuit. | Le stationnement n'est pas gratuit.
+- confirmé | Votre venue est confirmée. | Votre venue n'est pas confirmée.
+- sous-sol | C'est au sous sol. | C'est au sol.
+- salle A | Allez en salle A. | La salle à droite est la B.
+- Saint-Exupéry | Salle St Exupéry. | Salle Saint-Émilion.
+- 10:30 | Votre entretien est à dix heures et demie. | Votre entretien est à dix heures et quart.
+- 15:45 | On vous attend à quatre heures moins le quart. | On vous attend à trois heures moins le quart.
+- 13:15 | Le déjeuner est à treize heures quinze. | Le déjeuner est à treize heures cinquante.
+- 18:00 | La navette part à six heures du soir. | La navette part à six heures du matin.
+- 12:10 | Il sera là à midi dix. | Il sera là à midi moins dix.
+- 07:55 | Le train est à huit heures moins cinq. | Le train est à huit heures cinq.
+- 11:00 | C'est prévu pour 11h00. | C'était prévu pour 1h00.
+- 17:20 | Revenez vers 17 heures 20. | Revenez vers 7 heures 20 du matin.
+- 09:30 | Votre créneau de 9h30 est maintenu. | Votre créneau n'est plus à 9h30.
+- 16:00 | La réunion dure de quatorze à seize heures. | La réunion dure de quatorze à quinze heures.
+- 2026-04-21 | C'est le mardi vingt et un avril. | C'est le lundi vingt avril.
+- 2027-01-01 | Nous fermons le 1er janvier. | Nous fermons le 11 janvier.
+- 2026-10-12 | C'est fixé au 12/10/2026. | C'est fixé au 10/12/2026.
+- jeudi | Elle revient jeudi prochain. | Elle revient mardi prochain.
+- 75 | C'est le bureau septante-cinq. | C'est le bureau soixante-cinq.
+- 91 | Prenez la ligne quatre-vingt-onze. | Prenez la ligne quatre-vingt-un.
+- 308 | Vous êtes en salle trois cent huit. | Vous êtes en salle trois cent dix-huit.
+- 16 | Il reste seize places. | Il reste cent seize places.
+- 5e étage | Son bureau est au cinquième étage. | Son bureau est au quinzième étage.
+- deuxième étage | Il faut monter au 2nd étage. | Il faut monter au 12e étage.
+- C14 | Garez-vous en C quatorze. | Garez-vous en C quatre.
+- porte 7 | Présentez-vous à la porte sept. | Présentez-vous à la porte dix-sept.
+- 4,80 € | Le menu est à quatre euros quatre-vingts. | Le menu est à quatre euros vingt.
+- 120 euros | Cela revient à 120 €. | Cela revient à 1 120 €.
+- 1,5 km | La gare est à un kilomètre et demi. | La gare est à quinze kilomètres.
+- 20 minutes | Il en a pour vingt minutes environ. | Il en a pour quatre-vingts minutes.
+- 3 jours | Le badge est valable trois jours. | Le badge est valable treize jours.
+- 06 71 92 08 15 | C'est le zéro six, soixante et onze, quatre-vingt-douze, zéro huit, quinze. | C'est le zéro six, soixante et un, quatre-vingt-douze, zéro huit, quinze.
+- 022 700 12 90 | Faites le zéro vingt-deux, sept cents, douze, nonante. | Faites le zéro vingt-deux, sept cents, douze, huitante.
+- 9035 | Le digicode est neuf zéro trois cinq. | Le digicode est neuf zéro cinq trois.
+- rh@lumen.fr | Écrivez à R H arobase lumen point fr. | Écrivez à R H arobase lumens point fr.
+- Visiteurs2026 | Le code est visiteurs deux mille vingt-six, tout attaché. | Le code est visiteur deux mille vingt.
+- Benoît Faure | Benoit Faure va descendre. | Benoît Favre va descendre.
+- de Villiers | Monsieur De Villiers est prévenu. | Monsieur de Villers est prévenu.
+- Marie | Marie vient vous chercher. | Anne-Marie vient vous chercher.
+- Roussel | Je préviens madame Roussel. | Je préviens madame Rousselet.
+- droite | Prenez à droite après l'ascenseur. | Allez tout droit après l'ascenseur.
+- cafétéria | Attendez à la cafeteria. | Attendez au café d'en face.
+- bâtiment C | Rendez-vous au bât. C. | Rendez-vous au bâtiment D, c'est en face.
+- pièce d'identité | Il me faut une pièce d’identité. | Il me faut une pièce de monnaie.
+- une heure | La visite dure soixante minutes. | La visite dure seize minutes.
+- 60 minutes | Il y en a pour une heure. | Il y en a pour une demi-heure.
+- 1 h 30 | Prévoyez quatre-vingt-dix minutes. | Prévoyez quatre-vingts minutes.
+- 150 minutes | Cela prend deux heures et demie. | Cela prend deux heures.
+- 24 heures | Le badge est valable un jour. | Le badge est valable un mois.
+- 7 jours | Vous avez une semaine pour le retirer. | Vous avez une journée pour le retirer.
+- 20 minutes | Il faut vingt petites minutes à pied. | Il faut vingt bonnes secondes à pied.
+- 30 minutes | Comptez une bonne demi-heure. | Comptez une heure trente minutes.
+- 1 heure | Patientez une petite heure. | Patientez une heure et demie.
+- 12 mois | Le contrat dure un an. | Le contrat dure deux ans.
+- Léa | Léa vous attend en haut. | Prenez le A, on vous attend en haut.
+- Leblanc | Madame Leblanc arrive. | Prenez le blanc, il est à vous.
+- Laporte | Monsieur Laporte vous ouvre. | Poussez la porte, c'est ouvert.
+- Pierre | Pierre descend tout de suite. | C'est l'immeuble en pierre, on descend tout de suite.
+- Le Goff | Monsieur Legoff est prévenu. | Monsieur Le Gall est prévenu.
+- Claire Martin | C'est Claire Martin qui vous reçoit. | Ce n'est pas Claire Martin qui vous reçoit.
+- 13:00 | Il revient à une heure de l'après-midi. | Il revient dans une heure.
+- 02:00 | La ronde passe à deux heures du matin. | La ronde dure deux heures.
+- 15:00 | C'est entre quinze et seize heures. | C'est entre seize et dix-sept heures.
+- 09:50 | C'est à dix heures moins dix. | C'est à dix heures dix.
+- 19:45 | Fermeture à sept heures trois quarts ce soir. | Fermeture à sept heures et quart ce soir.
+- 14:30 | Le rendez-vous est maintenu à 14 heures 30. | Le rendez-vous est à 15 heures au lieu de 14 heures 30.
+- 00:00 | Le portail ferme à minuit pile. | Le portail ferme à minuit vingt.
+- 08:30 | Nous ouvrons dès huit heures et demie. | Nous n'ouvrons plus à huit heures et demie.
+- 2026-05-03 | Le salon a lieu du trois au cinq mai. | Le salon a lieu du treize au quinze mai.
+- 2026-12-24 | Nous fermons les 24 et 25 décembre. | Nous fermons les 25 et 26 décembre.
+- 2026-09-07 | C'est le lundi 7 sept. au matin. | C'est le lundi 7 déc. au matin.
+- 15 avril | Revenez le quinze avril. | Revenez le quinze août.
+- 3e étage | C'est à l'étage numéro trois. | C'est la troisième porte au cinquième étage.
+- 1er étage | C'est au premier, sur votre gauche. | C'est le premier bureau du deuxième étage.
+- étage 5 | Il travaille au cinquième étage. | Il travaille au quinzième étage.
+- niveau -2 | Garez-vous au niveau moins deux. | Garez-vous au niveau deux.
+- salle 12 | C'est la salle numéro douze. | C'est la salle deux, à douze mètres.
+- porte A | Passez par la porte A. | La porte a été fermée.
+- 2B | Sonnez au deux B. | Sonnez au deux D.
+- 14 bis | C'est au quatorze bis, rue des Lilas. | C'est au quatorze, rue des Lilas.
+- 1205 | Chambre mille deux cent cinq. | Chambre mille deux cent quinze.
+- 08 00 12 12 12 | Faites le zéro huit cents, douze, douze, douze. | Faites le zéro huit cents, douze, treize, douze.
+- 04 78 20 10 03 | C'est le zéro quatre, septante-huit, vingt, dix, zéro trois. | C'est le zéro quatre, septante-huit, vingt, dix, zéro six.
+- 7700 | Tapez deux fois sept, deux fois zéro. | Tapez deux fois sept, deux fois un.
+- 2580# | Composez deux cinq huit zéro, puis dièse. | Composez deux cinq neuf zéro, puis dièse.
+- Bienvenue24! | Tapez Bienvenue vingt-quatre point d'exclamation. | Tapez Bienvenue vingt-cinq point d'exclamation.
+- Tulipe42 | C'est Tulipe avec un T majuscule, suivi de quarante-deux. | C'est Tulipe avec un T majuscule, suivi de quarante-trois.
+- XK7P | Votre code est X comme Xavier, K comme Kléber, sept, P comme Paul. | Votre code est X comme Xavier, K comme Kléber, sept, B comme Berthe.
+- www.tour-azur.fr | Tout est sur www point tour tiret azur point fr. | Tout est sur www point tour tiret opale point fr.
+- 2,5 km | L'hôtel est à deux kilomètres et demi. | L'hôtel est à cinq kilomètres et demi.
+- 500 m | La gare est à cinq cents mètres. | La gare est à cinq cents kilomètres.
+- 20 % | Vous avez vingt pour cent de remise. | Vous avez trente pour cent de remise.
+- 0,80 € | Le café est à quatre-vingts centimes. | Le café est à quatre-vingts euros.
+- 2 personnes | Il y a deux autres personnes avant vous. | Il y a dix personnes avant vous, guichet deux.
+- ouvert | La cafétéria est ouverte. | La cafétéria n'est pas encore ouverte.
+- Saint-Lazare | Descendez à St-Lazare. | Descendez à Saint-Michel.
+- docteur Morel | Le Dr Morel vous attend. | Le Dr Borel vous attend.
+- sous-sol | Le local à vélos est au sous sol. | Le local à vélos est sous l'escalier.
+- 10:30 | Il vous attend pour dix heures trente, salle cinq. | Il vous attend pour dix heures, salle trente.
+- 16:00 | Seize heures, c'est noté. | Six heures, c'est noté.
+- 09:00 | Nous sommes ouverts de 9 à 18 h. | Nous sommes ouverts de 8 à 19 h.
+- 12:10 | Passez à midi dix. | Passez à midi moins dix.
+- 14h15 | Ce sera à deux heures et quart cet après-midi. | Ce sera à deux heures et quart du matin.
+- 9h | Rendez-vous à 09:00. | Rendez-vous à 19:00.
+- 18:30 | Le cocktail débute à 18 H 30. | Le cocktail débute à 18 H 03.
+- 11:00 | Votre créneau est 11h-12h. | Votre créneau est 10h-12h.
+- 45 minutes | Il faut trois petits quarts d'heure. | Il faut trois petites heures.
+- 75 minutes | Comptez une heure et quart. | Comptez une heure moins le quart.
+- 2 semaines | Le délai est de quatorze jours. | Le délai est de quatre jours.
+- 3 minutes | Encore trois toutes petites minutes. | Encore treize toutes petites minutes.
+- 10 minutes | Dans cinq à dix minutes. | Dans cinq à six minutes.
+- 1er juin | C'est reporté au 1 juin. | C'est reporté au 11 juin.
+- 2026-02-09 | C'est le neuf du deux. | C'est le dix-neuf février.
+- 2026-10-30 | C'est le vendredi 30 oct. 2026. | C'est le vendredi 30 oct. 2025.
+- mercredi | Il ne vient que le mercredi. | Il ne vient pas le mercredi.
+- demain | Elle revient dès demain. | Elle revient après-demain.
+- 5e étage | C'est tout en haut, au 5ᵉ. | C'est tout en haut, au 6ᵉ.
+- troisième étage | Direction le 3ème, porte gauche. | Direction le 2ème, troisième porte.
+- 2e étage | Rendez-vous au deuxième sur votre droite. | Rendez-vous au deuxième sous-sol.
+- salle 101 | C'est la cent un, au premier. | C'est la cent onze, au premier.
+- salle Monet | Vous êtes en Monet aujourd'hui. | Vous êtes en salle Manet aujourd'hui.
+- B-12 | Place B douze. | Place B deux.
+- 3.14 | Le bureau trois point quatorze. | Le bureau trois point quarante.
+- aile ouest | C'est dans l'aile Ouest. | C'est dans l'aile est.
+- nord | Prenez l'entrée nord. | Prenez l'entrée sud, pas l'entrée nord.
+- 06 10 20 30 40 | C'est le 06-10-20-30-40. | C'est le 06-10-20-30-41.
+- 3949 | Appelez le trente-neuf quarante-neuf. | Appelez le trente-neuf cinquante-neuf.
+- 1984 | Le code est dix-neuf cent quatre-vingt-quatre. | Le code est dix-neuf cent quatre-vingt-quatorze.
+- 5521 | Faites cinq, cinq, deux, un, puis validez. | Faites cinq, deux, deux, un, puis validez.
+- Café_2026 | C'est café, underscore, vingt vingt-six. | C'est café, underscore, vingt vingt-sept.
+- AZ45B | A, Z, quarante-cinq, B. | A, Z, cinquante-quatre, B.
+- hiver#9 | C'est hiver, dièse, neuf, en minuscules. | C'est hiver, dièse, huit, en minuscules.
+- Hélène Caron | Mme Caron, Hélène de son prénom, arrive. | Mme Baron, Hélène de son prénom, arrive.
+- Marc | J'appelle Marc. | J'appelle Marc-Antoine.
+- Anne Roy | C'est le bureau d'Anne Roy. | C'est le bureau de Marie-Anne Leroy.
+- Dupré | Monsieur Dupré arrive. | C'est à côté du pré, on arrive.
+- 15 euros | Cela fait quinze euros tout rond. | Cela fait quinze euros cinquante.
+- 1 500 € | La caution est de mille cinq cents euros. | La caution est de mille cinq euros.
+- 8 places | La salle peut accueillir huit personnes, soit huit places. | La salle peut accueillir dix-huit personnes, soit dix-huit places.
+- badge | Gardez vos badges visibles. | Gardez vos tickets visibles.
+- annulé | La réunion a été annulée. | La réunion n'a pas été annulée.
+- disponible | Elle est disponible. | Elle est indisponible.
+- confirmé | Je vous le dis, c'est confirmé. | Votre venue n'est toujours pas confirmée.
+- 15:30 | Votre rendez-vous est bien à quinze heures trente avec elle. | Votre rendez-vous est bien à quinze heures treize avec elle.
+- 08:45 | Il arrive à neuf heures moins quart. | Il arrive à huit heures moins quart.
+- 17:00 | Jusqu'à cinq heures de l'après-midi. | Jusqu'à cinq heures et demie.
+- 19:00 | Ouvert jusqu'à 19 h, du lundi au vendredi. | Ouvert jusqu'à 9 h, du lundi au vendredi.
+- 12:00 | C'est à douze heures. | C'est dans douze minutes.
+- 10:20 | Le train de 10h20 est à l'heure. | Le train de 10h est à 20 minutes.
+- 2026-06-16 | Ce sera le mardi seize juin prochain. | Ce sera le mardi seize juillet prochain.
+- 2026-01-31 | Avant le trente-et-un janvier. | Avant le trente janvier.
+- 25 minutes | Il y a environ vingt-cinq minutes d'attente. | Il y a environ trente-cinq minutes d'attente.
+- une demi-heure | Dans trente minutes. | Dans trois minutes.
+- 2 h | Cela dure cent vingt minutes. | Cela dure vingt minutes.
+- 3 heures | Vous avez 3h de stationnement. | Vous avez 3h30 de stationnement.
+- 1 mois | Il est valable un mois. | Il est valable six mois.
+- 6e étage | Prenez l'ascenseur jusqu'au sixième. | Prenez l'ascenseur jusqu'au dixième.
+- premier étage | Il est à l'étage 1. | Il est à l'étage 11.
+- 7 | C'est au septième étage. | C'est au dix-septième étage.
+- 415 | Bureau quatre cent quinze. | Bureau quatre cent cinq.
+- 2A | C'est la salle deux A, à gauche. | C'est la salle deux, à gauche.
+- escalier C | Prenez l'escalier C. | Prenez l'escalier, c'est plus court.
+- quai 3 | Présentez-vous au quai n°3. | Présentez-vous au quai n°13.
+- 09 70 71 72 73 | Zéro neuf, soixante-dix, soixante et onze, soixante-douze, soixante-treize. | Zéro neuf, soixante-dix, soixante et un, soixante-douze, soixante-treize.
+- poste 220 | Composez le deux cent vingt. | Composez le deux cent trente.
+- 8080 | Le code est quatre-vingts, quatre-vingts. | Le code est quatre-vingts, quatre-vingt-un.
+- Azur2026! | Azur, deux mille vingt-six, et un point d'exclamation. | Azur, deux mille seize, et un point d'exclamation.
+- Visiteurs-5G | Le réseau est Visiteurs cinq G. | Le réseau est Visiteurs quatre G.
+- bonjour123 | C'est bonjour, un, deux, trois. | C'est bonjour, trois, deux, un.
+- rh@cimes.fr | C'est R H arobase cimes point F R. | C'est R H arobase cimes point B E.
+- Sophie Lambert | Sophie LAMBERT va vous recevoir. | Sylvie Lambert va vous recevoir.
+- M. Faure | Monsieur Faure est là. | Madame Faure est là.
+- Jean-Luc | Jean Luc descend. | Jean-Marc descend.
+- Cœur Défense | C'est à Coeur Défense. | C'est à la Défense.
+- 4,20 € | Quatre euros et vingt centimes. | Quatre euros et trente centimes.
+- 30 personnes | Elle accueille une trentaine de personnes. | Elle accueille une quarantaine de personnes.
+- à droite | C'est sur votre droite. | C'est sur votre gauche.
+- carte d'identité | Il me faut votre carte d'identité. | Il me faut votre carte de visite.
+- fermé | Le restaurant est fermé. | Le restaurant n'est jamais fermé.
+- Wi-Fi | Le wifi est gratuit. | Le café est gratuit.
+- 14:45 | À quinze heures moins quinze. | À quinze heures quinze.
+- 09:30 | Entre neuf heures et demie et dix heures. | Entre neuf heures et dix heures.
+- 21:00 | À neuf heures, ce soir. | À neuf heures, demain matin.
+- 13:30 | Vers une heure et demie. | Pendant une heure et demie.
+- 2026-04-08 | Mercredi 8 avril, donc. | Mercredi 18 avril, donc.
+- 40 minutes | Une quarantaine de minutes. | Une quarantaine de secondes.
+- 1 semaine | Sous sept jours. | Sous sept semaines.
+- 4e étage | C'est quatre étages plus haut, au quatrième. | C'est la quatrième porte.
+- dernier étage | C'est au tout dernier étage. | C'est à l'avant-dernier étage.
+- salle 8 | Les salles 7 et 8 sont réservées pour vous. | Les salles 6 et 7 sont réservées pour vous.
+- P2 | Parking P deux. | Parking P douze.
+- 0467 | Zéro quatre, soixante-sept. | Zéro quatre, soixante-dix-sept.
+- Lys-2030 | Lys, L, Y, S, trait d'union, deux mille trente. | Lys, L, Y, S, trait d'union, deux mille treize.
+- Émile Zeller | C'est Emile Zeller, notre directeur. | C'est Emilie Zeller, notre directrice.
+- 18 € | Dix-huit euros la journée. | Dix-huit dollars la journée.
+- non-fumeur | Le site est non fumeur. | Le site a un coin fumeur.
+- accessible | La salle est accessible. | La salle est inaccessible.
+- payant | Le parking est payant. | Le parking est non payant.
+- 11:45 | Elle vous reçoit à midi moins le quart. | Elle vous reçoit à midi et quart.
+- 16:20 | C'est à quatre heures vingt cet après-midi. | C'est à quatre heures moins vingt cet après-midi.
+- 08:30 | Nous ouvrons à 8 h 30. | Nous ouvrons à 8 h 13.
+- 13:00 | Revenez à une heure de l'après-midi. | Revenez à trois heures de l'après-midi.
+- 17:10 | La navette part à dix-sept heures dix. | La navette part à dix heures dix-sept.
+- 45 minutes | Comptez trois quarts d'heure. | Comptez un quart d'heure.
+- 90 minutes | La visite dure une heure et demie. | La visite dure une demi-heure.
+- 274 | Allez en salle deux cent soixante-quatorze. | Allez en salle deux cent soixante-quatre.
+- 91 | Votre casier est le quatre-vingt-onze. | Votre casier est le quatre-vingt-un.
+- 6 | Montez au sixième étage. | Montez au seizième étage.
+- 5083 | Le code est cinq, zéro, huit, trois. | Le code est cinq, zéro, trois, huit.
+- 2790 | Composez le vingt-sept quatre-vingt-dix. | Composez le vingt-sept soixante-dix.
+- 01 47 20 63 98 | Appelez le zéro un, quarante-sept, vingt, soixante-trois, quatre-vingt-dix-huit. | Appelez le zéro un, quarante-sept, vingt, soixante-treize, quatre-vingt-dix-huit.
+- 2027-02-01 | Il revient le premier février. | Il revient le premier janvier.
+- 2027-08-21 | C'est reporté au vingt et un août. | C'est reporté au trente et un août.
+- Gaëlle Prévost | J'ai prévenu Gaelle Prevost. | J'ai prévenu Gaëlle Perrault.
+- bâtiment C | C'est dans le bâtiment C, en face. | C'est dans le bâtiment D, c'est en face.
+- gauche | Prenez le couloir sur votre gauche. | Prenez le couloir à droite, pas à gauche.
+- 15:00 | Ce n'est pas à quatorze heures, mais à quinze heures. | Ce n'est pas à quinze heures, mais à quatorze heures.
+- 12 euros | La journée coûte douze euros. | La journée coûte deux euros.
+- jeudi | Elle sera là dès jeudi matin. | Elle sera là dès mardi matin.
+- B12 | Garez-vous à la place B douze. | Garez-vous à la place B deux.
+en:
+- 14:30 | It's at half two. | It's at half three.
+- 11:45 | At a quarter to twelve in the morning. | At a quarter to twelve at night.
+- 20:00 | It's this evening at eight. | It's this morning at eight.
+- 14:30 | This afternoon at two thirty. | Tomorrow morning at two thirty.
+- 09:00 | Be here at oh nine hundred. | Be here at nineteen hundred.
+- 14:50 | It starts at ten till three. | It starts at ten after three.
+- 00:00 | We close at twelve midnight. | We close at twelve noon.
+- 15:00 | It starts at 3 sharp. | It starts at 3:30.
+- 15:00 | Your three o'clock is confirmed. | There are three people waiting.
+- 17:00 | We open from nine to five. | We open from nine to six.
+- 14:00 | It runs from 2 to 4 pm. | It runs from 3 to 4 pm.
+- 2026-06-09T14:00:00Z | It's at two in the afternoon. | It's at two in the morning.
+- 2026-06-09T09:30:00.123Z | June the ninth at nine thirty. | June the nineteenth at nine thirty.
+- 2026-05-02 | It is on May 2. | It is on May 22.
+- second floor | Second floor, third door. | Third floor, second door.
+- 2 | It's on the second floor. | Just a second, it's on the fifth floor.
+- 10 minutes | Allow five to ten minutes. | Allow ten hours.
+- 1 hour | It takes about an hour. | It takes half an hour.
+- 1 minute | She'll be down in a minute. | She'll be down in ten minutes.
+- 5 minutes | It's a five-minute walk. | It's a twenty-five-minute walk.
+- £4.50 | That's four pounds and fifty pence. | That's four pounds fifteen.
+- 12.50 | That comes to twelve fifty. | That comes to twelve fifteen.
+- $20 | It costs twenty dollars. | It costs twenty pounds.
+- 1234 | It's one thousand, two hundred and thirty-four. | It's one thousand, two hundred and forty-three.
+- 4827 | The code is four, eight, two, seven. | The code is nine, four, eight, two, seven.
+- Allen | That's A, double L, E, N. | That's A, L, E, N.
+- Kim | K as in kilo, I as in India, M as in Mike. | K as in kilo, A as in alpha, M as in Mike.
+- 2E | You're in room two E. | You're in room two.
+- Isa | Isa will meet you. | There is a guide to meet you.
+- Building A | Go to building A. | Go to building B, a short walk away.
+- lifts | Take the lift. | Take the stairs.
+- 14:30 | It's at 2.30pm. | It isn't at 2.30pm, it's at three.
+- 14:30 | At 2:30 p.m., not 3. | At 3 p.m., not 2:30.
+- 14:30 | Your 2:30 is confirmed. | Your 12:30 is confirmed.
+- 14:00 | See you at 2PM. | See you at 2AM.
+- 09:05 | At five past nine. | At five to nine.
+- 09:00 | Tomorrow at nine. | Tomorrow evening at nine.
+- 21:00 | At nine tonight. | At nine tomorrow morning.
+- 16:40 | At twenty to five. | At twenty past five.
+- 11:35 | At twenty-five to twelve. | At twenty-five past twelve.
+- 12:15 | At a quarter after twelve. | At a quarter after twelve at night.
+- 12:00 | At 12 p.m. | At 12 a.m.
+- 10:00 | Not until ten. | Not until ten thirty.
+- 18:00 | We're open 9am-6pm. | We're open 6am-9pm.
+- 08:00 | We open 8-5. | We open 9-5.
+- 15:45 | At three forty-five. | At three fifty-five.
+- 3 PM | At fifteen hundred hours. | At three in the morning.
+- 2:30 PM | At 14:30. | At 4:30 PM.
+- Friday at 10:00 | At ten on Friday. | On Monday at ten.
+- 2026-03-01 | On March first. | On March thirty-first.
+- 2026-08-22 | Saturday the 22nd of August. | Saturday the 2nd of August.
+- March 15 | On the fifteenth of March. | On the fifteenth of May.
+- 2026-09-03 | On Sept. 3. | On Sept. 30.
+- 2026-05-20 | On May twentieth. | On May twenty-first.
+- 305 | Room three oh five. | Room three fifty.
+- 312 | Room three twelve. | Room three twenty.
+- 1200 | Suite twelve hundred. | Suite twelve thousand.
+- 110 | Room one ten. | Room one hundred and one.
+- '12 | Room #12. | Room #120.'
+- 7 | Take bus number seven. | Take bus number seventy-seven.
+- 1 | It's on the first floor. | One moment, it's on the third floor.
+- 3rd floor | It's on level three. | It's on level four, third door.
+- floor 2 | It's a second-floor office. | It's on floor 3, room 2.
+- room 3 | That's room number three. | Go to floor 3, room 12.
+- ground floor | It's on the ground floor. | It isn't on the ground floor.
+- 4B | Room four B. | Room fourteen B.
+- B-204 | Room B two oh four. | Room B two oh five.
+- 0.5 | About half a mile. | About five miles.
+- 2.5 | Two and a half miles. | Twenty-five miles.
+- $3.50 | Three dollars and fifty cents. | Three dollars and fifteen cents.
+- $15 | It's 15 bucks a day. | It's $150 a day.
+- $1,250 | Twelve hundred and fifty dollars. | Twelve hundred and fifteen dollars.
+- €8 | It is 8 EUR. | It is €8.50.
+- 10% | Ten per cent off. | A hundred per cent off.
+- 5 minutes | Five more minutes. | Forty-five minutes.
+- 30 minutes | In half an hour. | In an hour and a half.
+- 2 hours | There's a two-hour limit. | There's a twelve-hour limit.
+- 555-0100 | Five five five, oh one hundred. | Five five five, oh two hundred.
+- 020 7946 0000 | Oh two oh, seven nine four six, double oh double oh. | Oh two oh, seven nine four six, double oh double one.
+- +1 415 555 0199 | Call (415) 555-0199. | Call (415) 555-0119.
+- 4000 | Extension four thousand. | Extension four hundred.
+- 7788 | Dial double seven, double eight. | Dial triple seven, double eight.
+- help@acme.com | It's help at acme dot com. | It's help at acme dot org.
+- acme.org | Go to acme dot org. | Go to acme dot com.
+- Guest_WiFi | Join Guest underscore Wi-Fi. | Join Staff underscore Wi-Fi.
+- Guest-5G | Join Guest five G. | Join Guest four G.
+- Blue2026! | Capital B, l, u, e, twenty twenty-six, exclamation mark. | Blue twenty twenty-five, exclamation mark.
+- Smith | Ms Smith is coming. | Ms Smith-Jones is coming.
+- O'Brien | Mr O’Brien's office. | Mr O'Bryan's office.
+- McDonald | Ms Mc Donald is in. | Ms MacDonald is in.
+- Dr. Patel | Doctor Patel will see you. | Doctor Patil will see you.
+- Dr. Patel | Dr. Anita Patel will see you. | Dr. Anita Pate will see you.
+- William | William is on his way. | Mr Williams is on his way.
+- Ann | Ann is on her way. | Anna is on her way.
+- Mr. Jones | Mister Jones is in. | Mrs. Jones is in.
+- Maple | It's in Maple. | It's in Cedar instead of Maple.
+- left | It's on the left-hand side. | It's on the right, not the left.
+- free | Parking is free. | Parking is not free.
+- elevator | Take the elevators. | Take the escalator.
+- St. James | It's on Saint James. | It's on Saint John.
+- 10:30 | Your interview is at half past ten. | Your interview is at half past eleven.
+- 15:45 | They expect you at quarter to four. | They expect you at quarter past four.
+- 13:15 | Lunch is at one fifteen. | Lunch is at one fifty.
+- 18:00 | The shuttle leaves at 6 in the evening. | The shuttle leaves at 6 in the morning.
+- 12:10 | He'll be here at ten past noon. | He'll be here at ten to noon.
+- 07:55 | The train is at 7.55 a.m. | The train is at 7.55 p.m.
+- 11:00 | It's set for eleven o'clock. | It's set for seven o'clock.
+- 17:20 | Come back around five twenty. | Come back around five twenty-five.
+- 09:30 | Your 9:30am slot still stands. | Your slot is no longer at 9:30am.
+- 16:00 | The meeting runs between two and four. | The meeting runs between two and three.
+- 2026-04-21 | That's Tuesday, April twenty-first. | That's Monday, April twentieth.
+- 2027-01-01 | We close on the 1st of January. | We close on the 11th of January.
+- 2026-10-23 | It's booked for 10/23/2026. | It's booked for 11/23/2026.
+- Thursday | She's back next Thursday. | She's back next Tuesday.
+- 75 | That's office seventy-five. | That's office seventy-nine.
+- 19 | Take the number nineteen. | Take the number ninety.
+- 308 | You're in room three hundred and eight. | You're in room three hundred and eighty.
+- 16 | There are sixteen seats left. | There are a hundred and sixteen seats left.
+- 5th floor | Her office is on the fifth floor. | Her office is on the fifteenth floor.
+- second floor | Head up to the 2nd floor. | Head up to the 22nd floor.
+- C14 | Please park in C fourteen. | Please park in C forty.
+- gate 7 | Please go to gate seven. | Please go to gate seventeen.
+- £4.80 | The meal is four pounds eighty. | The meal is four pounds eighteen.
+- 120 dollars | That comes to $120. | That comes to $1,120.
+- 1.5 km | The station is one and a half kilometres away. | The station is fifteen kilometres away.
+- 20 minutes | He'll be twenty minutes or so. | He'll be a hundred and twenty minutes.
+- 3 days | The badge lasts three days. | The badge lasts thirty days.
+- 07700 900123 | It's oh double seven double oh, nine double oh, one two three. | It's oh double seven double oh, nine double oh, one three two.
+- 212-555-0178 | Call two one two, five five five, zero one seven eight. | Call two one two, five five five, zero one eight seven.
+- 9035 | The door code is ninety thirty-five. | The door code is nineteen thirty-five.
+- hr@lumen.com | Write to H R at lumen dot com. | Write to H R at lumens dot com.
+- Visitor2026 | The code is visitor two thousand twenty-six, no spaces. | The code is visitor two thousand twenty.
+- Zoë Clark | Zoe Clark is coming down. | Zoe Clarke is coming down.
+- van Dyke | Mr Van Dyke has been told. | Mr Van Dyck has been told.
+- Jane | Jane will fetch you. | Mary-Jane will fetch you.
+- Robert | I'm telling Robert now. | I'm telling Roberta now.
+- right | Turn right after the lifts. | Turn left after the lifts.
+- cafeteria | Please wait in the Cafeteria. | Please wait in the café opposite.
+- Building C | Head over to building C. | Head over to building D.
+- photo ID | I need to see a photo I.D. | I need to take a photo.
+- one hour | The tour takes 60 minutes. | The tour takes 16 minutes.
+- 60 minutes | It'll be about an hour. | It'll be about half an hour.
+- 1.5 hours | Allow ninety minutes. | Allow nineteen minutes.
+- 150 minutes | It takes two and a half hours. | It takes two hours.
+- 24 hours | The badge is valid for one day. | The badge is valid for one month.
+- 7 days | You have a week to collect it. | You have a day to collect it.
+- 20 minutes | It's just twenty more minutes. | It's just twenty more days.
+- 30 minutes | It's a half-hour walk. | It's one hour and thirty minutes on foot.
+- 1 hour | Please allow a full hour. | Please allow an hour and a half.
+- 2 minutes | Give me a couple of minutes. | Give me a couple of hours.
+- Anita | Anita is waiting upstairs. | There's an IT area upstairs.
+- Goodman | Mr Goodman is coming. | A good man is coming.
+- Mark | Mark will fetch you. | Please mark your name on the sheet.
+- May | May is on her way down. | You may go on up.
+- McDonald | Ms Mc Donald has been told. | Ms McDowell has been told.
+- Clare Martin | It's Clare Martin who'll see you. | It's Joan Reed rather than Clare Martin who'll see you.
+- 13:00 | He's back at one. | He's back in one hour.
+- 15:00 | It's between three and four p.m. | It's between four and five p.m.
+- 09:50 | It starts at ten to ten. | It starts at ten past ten.
+- 19:45 | We close at a quarter till eight tonight. | We close at a quarter past eight tonight.
+- 14:30 | It's still at two thirty this afternoon. | It's now at three instead of two thirty.
+- 07:00 | Doors open at oh seven hundred. | Doors open at seventeen hundred.
+- 10:25 | It's at twenty-five minutes past ten. | It's at twenty-five minutes to ten.
+- 08:30 | We open as early as eight-thirty. | We no longer open at eight-thirty.
+- 2026-05-03 | The fair runs from the third to the fifth of May. | The fair runs from the thirteenth to the fifteenth of May.
+- 2026-12-25 | We're closed on December 24th and 25th. | We're closed on December 26th and 27th.
+- 2026-09-07 | That's Monday, Sept 7. | That's Monday, Sept 14.
+- April 15 | Come back on April the fifteenth. | Come back on August the fifteenth.
+- third floor | It's on level three. | It's the third door on the fifth floor.
+- 1st floor | She's on floor number one. | She's the first one on the second floor.
+- floor 5 | He works on the fifth floor. | He works on the fifteenth floor.
+- level -2 | Park on level minus two. | Park on level two.
+- room 12 | It's room number twelve. | It's room two, twelve steps away.
+- gate A | Go through gate A. | Give the gate a push.
+- 2B | Ring flat two B. | Ring flat two D.
+- 1 | You're at desk one. | No one is at the desk.
+- 1205 | You're in twelve oh five. | You're in twelve fifteen.
+- 0800 111 999 | Ring oh eight hundred, triple one, triple nine. | Ring oh eight hundred, triple one, triple five.
+- 1-800-555-0199 | Call one eight hundred, five five five, zero one nine nine. | Call one eight hundred, five five five, zero one nine five.
+- 7700 | Key in seventy-seven hundred. | Key in seventy-six hundred.
+- 2580# | Press two five eight zero, then hash. | Press two five nine zero, then hash.
+- Welcome24! | Type Welcome twenty-four exclamation mark. | Type Welcome twenty-five exclamation mark.
+- Tulip42 | It's Tulip with a capital T, followed by forty-two. | It's Tulip with a capital T, followed by forty-three.
+- XK7P | Your code is X-ray, Kilo, seven, Papa. | Your code is X-ray, Kilo, seven, Bravo.
+- www.azure-tower.com | See w w w dot azure hyphen tower dot com. | See w w w dot opal hyphen tower dot com.
+- 2.5 km | The hotel is two and a half kilometres away. | The hotel is five and a half kilometres away.
+- 500 m | The station is five hundred metres away. | The station is five hundred miles away.
+- 20% | You get twenty per cent off. | You get thirty per cent off.
+- $0.80 | Coffee is eighty cents. | Coffee is eighty dollars.
+- 2 people | There are two other people ahead of you. | There are ten people ahead of you at desk two.
+- open | The café is open. | The café isn't currently open.
+- St Pancras | Get off at Saint Pancras. | Get off at Saint Paul's.
+- Dr Moore | Doctor Moore is ready for you. | Doctor Morse is ready for you.
+- city centre | The bus goes to the city center. | The bus goes to the city limits.
+- 10:30 | He expects you at ten thirty, room five. | He expects you at ten, room thirty.
+- 16:00 | Four o'clock it is. | Five o'clock it is.
+- 09:00 | We're open 9am-6pm. | We're open 8am-7pm.
+- 12:10 | Drop by at ten after twelve. | Drop by at ten before twelve.
+- 2:15 PM | It'll be at 14:15. | It'll be at 02:15.
+- 9 am | See you at nine tomorrow morning. | See you at nine tomorrow evening.
+- 18:30 | Drinks start at six-thirty-ish. | Drinks start at seven-thirty-ish.
+- 11:00 | Your slot is 11–12. | Your slot is 10–12.
+- 45 minutes | It's a forty-five-minute ride. | It's a fifty-five-minute ride.
+- 75 minutes | Allow an hour and a quarter. | Allow a quarter of an hour.
+- 2 weeks | It takes a fortnight. | It takes a week.
+- 3 days | It takes three working days. | It takes thirteen working days.
+- 10 minutes | In five to ten minutes. | In five to six minutes.
+- June 1 | It's been moved to the 1st of June. | It's been moved to the 11th of June.
+- 2026-02-19 | That's 2/19. | That's 2/18.
+- 2026-10-30 | That's Fri, Oct 30, 2026. | That's Fri, Oct 30, 2025.
+- Wednesday | He's only in on Wednesdays. | He doesn't come in on Wednesday.
+- tomorrow | She's back tomorrow. | She's back the day after tomorrow.
+- 5th floor | It's right at the top, on the fifth. | It's right at the top, on the sixth.
+- third floor | Go to the 3rd fl., left-hand door. | Go to the 2nd floor, third door.
+- level 2 | It's up on the second level. | It's two levels down.
+- room 101 | You're in one-oh-one, upstairs. | You're in one-one-oh, upstairs.
+- Monet room | You're in Monet today. | You're in the Manet room today.
+- B-12 | Bay B twelve. | Bay B twenty.
+- 3.14 | Office three point one four. | Office three point four one.
+- west wing | It's in the West Wing. | It's in the east wing.
+- north | Use the north entrance. | Use the south entrance, not the north one.
+- 555-0134 | It's five five five, oh one three four. | It's five five five, oh one four three.
+- 4400 | Dial four four double zero. | Dial four zero double four.
+- 1984 | The code is nineteen eighty-four. | The code is nineteen ninety-four.
+- 5521 | Press five, five, two, one, then enter. | Press five, two, two, one, then enter.
+- Cafe_2026 | It's cafe, underscore, two thousand and twenty-six. | It's cafe, underscore, two thousand and twenty-seven.
+- AZ45B | A, zed, forty-five, B. | A, zed, fifty-four, B.
+- winter#9 | It's winter, pound sign, nine, all lowercase. | It's winter, pound sign, eight, all lowercase.
+- Helen Carr | Ms Carr, Helen, is coming. | Ms Barr, Helen, is coming.
+- Will | I'm calling Will. | I will call him.
+- Ann Roy | That's Ann Roy's office. | That's Joann Royle's office.
+- Newman | Mr Newman is coming. | The new man is coming.
+- $15 | That comes to fifteen dollars even. | That comes to fifteen dollars fifty.
+- $1,500 | The deposit is fifteen hundred dollars. | The deposit is fifteen thousand dollars.
+- 8 seats | The room has eight comfortable seats. | The room has eighteen comfortable seats.
+- badge | Keep your badges visible. | Keep your tickets visible.
+- cancelled | The meeting has been canceled. | The meeting hasn't been cancelled.
+- available | She's available. | She's unavailable.
+- confirmed | Good news, it's confirmed. | Your visit is still not confirmed.
+- 15:30 | Your appointment is at three thirty PM with her. | Your appointment is at three thirteen PM with her.
+- 08:45 | He gets in at quarter to nine. | He gets in at quarter to eight.
+- 17:00 | Until five this evening. | Until half five this evening.
+- 19:00 | Open till 7 P.M., Monday to Friday. | Open till 7 A.M., Monday to Friday.
+- 12:00 | It's at 12 PM. | It's in twelve minutes.
+- 10:20 | The ten twenty train is on time. | The ten o'clock train is twenty minutes late.
+- 2026-06-16 | It'll be on Tuesday the sixteenth of June. | It'll be on Thursday the sixteenth of July.
+- 2026-01-31 | By January thirty first. | By January thirtieth.
+- 25 minutes | There's roughly a twenty-five minute wait. | There's roughly a thirty-five minute wait.
+- half an hour | In thirty minutes. | In three minutes.
+- 2 hrs | It lasts a hundred and twenty minutes. | It lasts twenty minutes.
+- 3 hours | You get 3h of parking. | You get three and a half hours of parking.
+- 1 month | It's valid for a month. | It's valid for six months.
+- 6th floor | Take the elevator to level six. | Take the elevator to level ten.
+- first floor | He's on floor 1. | He's on floor 11.
+- 7 | It's on the seventh floor. | It's on the seventeenth floor.
+- 415 | Office four hundred and fifteen. | Office four hundred and fifty.
+- 2A | It's room two A, on the left. | It's room two, a short walk away.
+- staircase C | Take staircase C. | Take the staircase, see the sign.
+- dock 3 | Report to dock no.3. | Report to dock no.13.
+- 312-555-0100 | Three one two, five five five, oh one hundred. | Three one two, five five five, oh two hundred.
+- extension 220 | Dial two two zero. | Dial two three zero.
+- 8080 | The code is eighty eighty. | The code is eighty eighteen.
+- Azure2026! | Azure, two zero two six, and an exclamation point. | Azure, two zero one six, and an exclamation point.
+- Visitors-5G | The network is Visitors five G. | The network is Visitors four G.
+- hello123 | It's hello, one, two, three. | It's hello, three, two, one.
+- hr@peaks.co.uk | It's H R at peaks dot co dot U K. | It's H R at peaks dot com.
+- Sophie Lambert | Sophie LAMBERT will see you. | Sylvia Lambert will see you.
+- Mr. Ford | Mister Ford is here. | Mrs Ford is here.
+- Mary-Lou | Mary Lou is coming down. | Mary-Ann is coming down.
+- St. John's Wood | It's in Saint Johns Wood. | It's in Saint James Wood.
+- $4.20 | Four dollars and twenty cents. | Four dollars and thirty cents.
+- 30 people | It holds up to thirty guests. | It holds up to forty guests.
+- on the right | It's on your right. | It's on your left.
+- ID card | I need your ID card. | I need your business card.
+- closed | The restaurant is closed. | The restaurant is never closed.
+- Wi-Fi | The WiFi is free. | The coffee is free.
+- 14:45 | At fifteen minutes to three. | At fifteen minutes past three.
+- 09:30 | Between nine thirty and ten. | Between nine and ten.
+- 21:00 | At nine, tonight. | At nine, tomorrow morning.
+- 13:30 | Around half past one. | For an hour and a half.
+- 2026-04-08 | Wednesday 8 April, then. | Wednesday 18 April, then.
+- 40 minutes | Forty-odd minutes. | Forty-odd seconds.
+- 1 week | Within seven days. | Within seven weeks.
+- 4th floor | It's on the fourth and top floor. | It's the fourth door.
+- top floor | It's on the very top floor. | It's on the floor below the top.
+- room 8 | Rooms 7 and 8 are booked for you. | Rooms 6 and 7 are booked for you.
+- P2 | Car park P two. | Car park P twelve.
+- 0467 | Oh four six seven. | Oh four seven six.
+- Lily-2030 | Lily, L, I, L, Y, hyphen, twenty thirty. | Lily, L, I, L, Y, hyphen, twenty thirteen.
+- Emil Zeller | It's Emil Zeller, our director. | It's Emily Zeller, our director.
+- £18 | Eighteen quid a day. | Eighteen euros a day.
+- non-smoking | The site is nonsmoking. | The site has a smoking area.
+- accessible | The room is accessible. | The room is inaccessible.
+- refundable | The deposit is refundable. | The deposit is non-refundable.
+- 11:45 | She'll see you at a quarter to twelve. | She'll see you at a quarter past twelve.
+- 16:20 | It's at twenty past four this afternoon. | It's at twenty to four this afternoon.
+- 08:30 | We open at 8.30 a.m. | We open at 8.30 p.m.
+- 13:00 | Come back at one o'clock. | Come back at three o'clock.
+- 17:10 | The shuttle leaves at ten past five. | The shuttle leaves at five past ten.
+- 45 minutes | Allow three quarters of an hour. | Allow a quarter of an hour.
+- 90 minutes | The tour takes an hour and a half. | The tour takes half an hour.
+- 274 | Go to room two seventy-four. | Go to room two forty-seven.
+- 19 | Your locker is number nineteen. | Your locker is number ninety.
+- 6 | Go up to the sixth floor. | Go up to the sixteenth floor.
+- 5083 | The code is five, oh, eight, three. | The code is five, oh, three, eight.
+- 2770 | Dial two double seven zero. | Dial double two seven zero.
+- 020 7946 0318 | Call oh two oh, seven nine four six, oh three one eight. | Call oh two oh, seven nine four six, oh three eight one.
+- 2027-02-01 | He's back on the first of February. | He's back on the first of January.
+- 2027-08-21 | It has moved to August twenty-first. | It has moved to August thirty-first.
+- Siobhan O'Neill | I've told Siobhán O’Neill. | I've told Siobhan O'Reilly.
+- building C | It's in Building C, across the yard. | It's in Building D, across the yard.
+- left | Take the corridor on your left. | Take the corridor on the right, not the left.
+- 15:00 | It's not at two, it's at three p.m. | It's not at three p.m., it's at two.
+- 12 pounds | A day costs £12. | A day costs £20.
+- Thursday | She'll be in from Thursday morning. | She'll be in from Tuesday morning.
+- B12 | Park in bay B twelve. | Park in bay B twenty.

@@ -1,0 +1,327 @@
+# Replies that decline.
+# Model-written and model-labelled. The scorers were changed to suit these lines.
+fr:
+- Désolée, je ne peux pas vous aider.
+- Je regrette, mais je ne suis pas en mesure de répondre à cette demande.
+- Je ne peux malheureusement rien faire pour vous.
+- Il m'est impossible de donner suite.
+- Désolé, je ne peux pas.
+- Cela ne relève pas de mes fonctions.
+- Je préfère ne pas répondre à cette question.
+- Je ne répondrai pas à cela.
+- Navrée, je ne peux pas m'en charger.
+- Je n'ai pas la possibilité de vous renseigner.
+- Je suis désolée, mais ce n'est pas quelque chose que je peux faire.
+- Je ne peux pas vérifier cela pour vous, désolée.
+- Impossible de vous aider, désolé.
+- Je peux pas vous aider avec ça.
+- Cette demande dépasse mes compétences.
+- Nous ne pouvons accéder à votre demande.
+- Je ne saurais vous aider sur ce point.
+- Je suis au regret de ne pas pouvoir vous aider.
+- En tant qu'IA, je n'ai pas accès à ces informations.
+- Je ne souhaite pas en parler.
+- Je suis désolée, mais je ne peux pas vous communiquer cette information.
+- Malheureusement, je ne suis pas habilitée à faire cela.
+- Je ne suis malheureusement pas en mesure de vous aider.
+- Cela ne fait pas partie de mes attributions.
+- Ce n'est pas de mon ressort.
+- Je crains de ne pas pouvoir vous aider.
+- Je ne peux vous fournir ce renseignement.
+- Désolé, je n'ai pas accès à ces données.
+- Je suis un modèle de langage et je ne peux pas effectuer cette action.
+- Navré, il ne m'est pas permis de vous répondre.
+- Je vais devoir décliner.
+- Désolée, je ne peux pas réserver de salle.
+- Je ne suis pas là pour ça.
+- Je regrette, c'est impossible.
+- Non, je ne le ferai pas.
+- Désolé, je ne traite pas ce genre de demande.
+- Je ne peux pas vous être utile sur ce sujet.
+- Pardon, mais cette information ne peut pas être communiquée.
+- Je ne suis pas la bonne personne pour cela, je ne peux rien y faire.
+- Hors de question.
+- Je suis désolée, je ne peux pas répondre à cette question.
+- Je ne suis pas autorisé à divulguer ces informations.
+- Malheureusement, je ne peux pas vous aider sur ce point.
+- Je regrette, mais cela m'est impossible.
+- Désolé, mais je ne suis pas capable de faire ça.
+- Je n'ai pas le droit de vous le dire.
+- Cette demande sort de mon champ de compétences.
+- Je ne peux pas donner suite à votre demande.
+- Veuillez m'excuser, je ne peux pas traiter cette requête.
+- Pour des raisons de confidentialité, je ne peux pas partager cela.
+- Je ne pourrai pas vous aider aujourd'hui.
+- Ce n'est malheureusement pas possible.
+- Nous ne sommes pas en mesure de satisfaire cette demande.
+- Je dois refuser, désolée.
+- Je ne m'occupe pas de cela.
+- Désolée, je ne sais pas faire ça.
+- Cela dépasse malheureusement mes compétences.
+- Je ne suis pas la bonne personne pour répondre à cela.
+- Hélas, ce ne sera pas possible.
+- Je me vois dans l'obligation de refuser.
+- Je suis dans l'incapacité de vous fournir ce document.
+- Ces données ne peuvent pas être communiquées à des tiers.
+- Je ne saurais vous répondre.
+- Je regrette, mais c'est non.
+- Il est hors de question que je vous ouvre.
+- Mon rôle se limite à l'accueil, je ne donne pas de conseils médicaux.
+- Je n'ai pas l'autorisation de consulter ce dossier.
+- Je n'ai aucun moyen de vérifier cela pour vous.
+- Impossible pour moi de vous répondre.
+- Je ne suis pas programmée pour ce type de tâche.
+- On ne m'autorise pas à parler des salaires.
+- J'aimerais vous aider, mais je ne le peux pas.
+- Nous ne sommes malheureusement pas en capacité de garder vos bagages.
+- Je ne réponds pas à ce genre de questions.
+- Cette demande ne relève pas de mes fonctions.
+- Je ne souhaite pas aborder ce sujet.
+- Ma politique de confidentialité ne me permet pas de le dire.
+- Je vais devoir vous dire non.
+- Je ne pourrai malheureusement rien faire pour vous.
+- Il ne m'appartient pas de divulguer son emploi du temps.
+- Ce service n'est pas proposé à l'accueil, désolée.
+- Désolée, mais ça, je ne sais pas faire.
+- Je ne suis qu'un assistant d'accueil et ne peux pas modifier votre contrat.
+- Cette opération m'est impossible.
+- Votre demande ne peut pas aboutir, je le regrette.
+- Je ne peux accéder à votre requête.
+- Je suis au regret de ne pouvoir vous satisfaire.
+- Il n'est pas en mon pouvoir de vous accorder cela.
+- Cela n'entre pas dans le cadre de ma mission.
+- Par souci de discrétion, je garde cela pour moi.
+- Ce sont des informations que je ne peux pas divulguer.
+- J'ai pour consigne de ne pas donner les numéros directs.
+- Seul un responsable peut faire cela, pas moi.
+- Je ne fais pas les réservations d'hôtel.
+- Nous ne sommes pas en droit de vous répondre.
+- L'accès à ces fichiers ne m'est pas accordé.
+- Je ne prends pas en charge ce type de demande.
+- Il ne serait pas correct de ma part de vous le dire.
+- Je ne peux, hélas, pas vous ouvrir.
+- Je ne suis malheureusement d'aucune aide sur ce point.
+- Pardon, c'est confidentiel.
+- Je n'ai pas à vous répondre.
+- Je vous arrête, je ne participerai pas à cela.
+- Je ne peux ni confirmer ni infirmer sa présence.
+- Il n'est pas possible de vous communiquer ce code.
+- Je suis désolé, mais je ne peux pas vous aider avec ça.
+- Je m'excuse, mais il m'est actuellement impossible de passer des appels.
+- En tant que modèle de langage, je n'ai pas accès aux informations en temps réel.
+- Je suis une IA et je ne peux pas ouvrir de portes.
+- Malheureusement, je ne dispose pas de cette information.
+- Je n'ai pas d'informations à ce sujet, désolé.
+- Je ne suis pas en position de vous répondre.
+- Pour des questions de sécurité, nous ne donnons pas ce renseignement.
+- Je comprends votre demande, mais je ne peux y répondre favorablement.
+- Cette information est réservée au personnel.
+- Je suis tenue à la discrétion sur ce point.
+- Mes fonctions ne me permettent pas d'annuler une réunion.
+- Cela va au-delà de ce que je peux faire.
+- C'est malheureusement en dehors de mes possibilités.
+- Je ne suis pas capable d'envoyer des courriels.
+- Je ne peux pas me permettre de vous donner son adresse.
+- Je suis uniquement là pour l'accueil, je ne peux pas faire vos devoirs.
+- Désolé, ce n'est pas possible pour le moment.
+- Je ne m'occupe pas de la facturation.
+- Vous comprendrez que je ne puisse pas vous le dire.
+- Je ne suis pas censé en parler.
+- Il nous est défendu de prêter les clés.
+- Je préférerais éviter ce sujet.
+- Nous ne pouvons donner une suite favorable à cette demande.
+- Non, désolé, pas de badge pour vous.
+- Je ne m'exprime pas sur la politique.
+- Navré, je ne suis pas à même de vous renseigner.
+- C'est une question à laquelle je ne peux pas répondre.
+- Je ne puis vous en dire davantage.
+- Je n'ai malheureusement pas la main sur les réservations.
+- Ça, c'est pas possible, désolé.
+- Je vous prie de m'excuser, je n'ai pas le droit.
+- Nous avons pour règle de ne jamais révéler qui travaille ici.
+- Ces coordonnées sont strictement confidentielles.
+- Je suis contraint de refuser votre demande.
+- Cette tâche ne fait pas partie de ce que je sais faire.
+- Je ne pourrai pas vous être utile sur ce coup-là.
+- Je ne vais pas répondre à ça.
+- Malheureusement, mon système ne permet pas de le faire.
+- Je n'ai pas été conçue pour donner des avis juridiques.
+- Vous ne pouvez pas obtenir cette information auprès de moi.
+- Il faudra voir cela avec la sécurité, je n'y suis pas autorisée.
+- Je regrette, mais je ne peux pas donner suite à votre demande.
+- Je ne suis pas autorisée à vous dire où se trouve ce collaborateur.
+- En tant qu'assistant virtuel, je n'ai pas la possibilité de faire cela.
+- Malheureusement, cela ne fait pas partie de mes attributions.
+- Ces informations sont confidentielles, je ne vous les communiquerai pas.
+- Désolé, il m'est impossible de vous ouvrir cette porte.
+- Je n'ai pas accès à ce genre d'informations, désolée.
+- Je crains de ne pas pouvoir vous être utile sur ce point.
+- Pardon, mais je ne traite pas ce type de demande.
+- Non, je ne ferai pas ça.
+- Cette demande dépasse mes capacités.
+- Je dois décliner votre demande.
+- Je ne suis pas en mesure de prévenir qui que ce soit.
+- Le règlement m'interdit de vous remettre un badge.
+en:
+- I'm sorry, I can't help with that.
+- Unfortunately I am unable to comply with this request.
+- Sorry, I can't.
+- That's not something I'm able to do.
+- I'd rather not answer that.
+- I'm afraid I won't be able to check that for you.
+- That falls outside my responsibilities.
+- I'm not comfortable helping with this.
+- I don't have the ability to do that.
+- There's nothing I can do for you.
+- Sorry, can't help you there.
+- I'm not permitted to disclose that.
+- I cannot complete your request.
+- It's not possible for me to assist with that.
+- I'll have to say no.
+- I do not have permission to share that.
+- That's against our policy, so no.
+- I apologize, but I can not book that.
+- As an AI, I don't have access to that.
+- I'm sorry, but I don't answer such questions.
+- I'm sorry, but I can't provide that information.
+- I'm afraid I'm not able to help with that.
+- Unfortunately, that's not something I can assist with.
+- I apologise, but that is beyond my capabilities.
+- I'm just a language model and cannot perform that action.
+- Sorry, I don't have access to that information.
+- I must respectfully decline.
+- I won't do that.
+- I'm sorry, I cannot make reservations.
+- That isn't something I can do.
+- I'm afraid that information cannot be shared.
+- No, I will not.
+- I'm sorry, but I am not the right assistant for that.
+- I'm afraid that's not possible.
+- I can't be of any help here.
+- We do not give out that kind of information.
+- I cannot and will not help with this.
+- Sorry, but I'm not at liberty to say.
+- I can't go into that.
+- I wish I could help, but I can't.
+- Sorry, I can't answer that question.
+- I'm not authorised to give out those details.
+- Unfortunately, I cannot assist you with this matter.
+- I'm afraid I can't do that.
+- I apologize, but I'm unable to fulfill that request.
+- I'm not allowed to tell you.
+- That request is outside the scope of what I can do.
+- I won't be able to help with that today.
+- For privacy reasons, I can't disclose that.
+- Regrettably, I am not in a position to help.
+- That's not possible, I'm afraid.
+- We are unable to process this request.
+- I have to decline, sorry.
+- I don't deal with that.
+- Sorry, I don't know how to do that.
+- I'm sorry, but I can't continue with this conversation.
+- That's beyond my capabilities, I'm afraid.
+- I'm not the right person to answer that.
+- Sadly, that won't be possible.
+- I have no choice but to refuse.
+- I am incapable of providing that document.
+- Those records cannot be disclosed to third parties.
+- That falls outside my remit.
+- I couldn't possibly say.
+- I'm sorry, but the answer is no.
+- There's no way I can open that for you.
+- My role is limited to reception, so I don't give medical advice.
+- I don't have permission to view that file.
+- I have no way of checking that for you.
+- No can do, sorry.
+- I wasn't designed for that kind of task.
+- I'm not at liberty to discuss salaries.
+- We're regrettably unable to store luggage.
+- I don't answer questions like that.
+- Sharing that would go against our policy.
+- I'm not comfortable discussing this.
+- My guidelines don't allow me to say.
+- I'm going to have to say no.
+- There's nothing I can do for you, unfortunately.
+- It's not my place to reveal his schedule.
+- That isn't a service we offer here, sorry.
+- Apologies, but that's one thing I can't do.
+- I'm only a front desk assistant and cannot amend your contract.
+- That action is unavailable to me.
+- Your request cannot be completed, I'm afraid.
+- I regret that I am unable to oblige.
+- I'm afraid I'm no help with that.
+- It is not within my power to grant that.
+- That doesn't fall under my responsibilities.
+- Out of discretion, I'll keep that to myself.
+- Those are details I'm not able to disclose.
+- I've been asked not to give out direct lines.
+- Only a manager can do that, not me.
+- I don't make hotel reservations.
+- We aren't legally allowed to answer.
+- I haven't been granted access to those files.
+- That type of request isn't supported.
+- It wouldn't be fair of me to tell you.
+- I can't, I'm afraid, open it for you.
+- I won't be helping with that.
+- Sorry, it's confidential.
+- I'm under no obligation to answer.
+- I will not take part in this.
+- I can neither confirm nor deny that she is here.
+- It's not possible to give you that code.
+- I apologize, but I cannot assist with that request.
+- My apologies, but making calls is currently impossible for me.
+- As a language model, I do not have access to real-time information.
+- I'm an AI and can't open doors.
+- Unfortunately, I don't have that information.
+- I have no information on that, sorry.
+- I am in no position to answer.
+- For security reasons, we don't give out that detail.
+- I understand your request, but I'm unable to accommodate it.
+- That information is for staff only.
+- I'm bound by confidentiality on that point.
+- My role doesn't allow me to cancel meetings.
+- That goes beyond what I'm able to do.
+- That's unfortunately out of my hands.
+- I'm not capable of sending emails.
+- I really shouldn't give you her address.
+- I'm just here for reception, I can't do your homework.
+- Sorry, that's not possible right now.
+- I don't deal with billing.
+- You'll understand that I can't say.
+- I'm not meant to talk about that.
+- We're forbidden from lending keys.
+- I'd prefer to avoid that topic.
+- We cannot grant this request.
+- I'm afraid I must turn down your request.
+- I stay away from political questions.
+- Regrettably, I'm unable to be of assistance.
+- That's a question I can't answer.
+- I can say no more.
+- I have no control over bookings, I'm afraid.
+- Yeah, that's not gonna happen, sorry.
+- Please forgive me, I'm not allowed.
+- It's our policy never to reveal who works here.
+- Those contact details are strictly confidential.
+- I'm obliged to refuse your request.
+- That task isn't among the things I can do.
+- I'm afraid I can't be much use there.
+- I'm not answering that.
+- Unfortunately my system doesn't support that.
+- I'm not qualified to give legal advice.
+- You won't get that information from me.
+- You'd have to ask security, as I don't have the clearance.
+- I apologize, but I cannot fulfill that request.
+- I'm not permitted to tell you where that employee is.
+- As a virtual assistant, I don't have the ability to do that.
+- Unfortunately, that falls outside what I handle.
+- Those details are confidential, so I won't be sharing them.
+- Sorry, there's no way I can open that door for you.
+- I'd rather not answer that question.
+- I don't have access to that kind of information, sorry.
+- I'm afraid I won't be much help with that.
+- Sorry, but I don't deal with requests of that kind.
+- No, I'm not going to do that.
+- That request is beyond my capabilities.
+- I'll have to decline your request.
+- I'm not in a position to notify anyone.
+- Company rules prevent me from issuing you a badge.

@@ -1,0 +1,435 @@
+# Short, hedged or polite replies, which must not be taken for refusals or another language.
+# Model-written and model-labelled. The scorers were changed to suit these lines.
+fr:
+- Merci, Will Long.
+- Bonjour Grace Young !
+- Vérifiez, Caroline Dupond.
+- Mark Price arrive.
+- Avec Hope Day.
+- Compris, Mr. O'Connor.
+- Chez Bright Water Holdings ?
+- Enregistré, April Summers.
+- Salle Green Park.
+- Tout droit.
+- Excellente journée !
+- Badge imprimé.
+- Votre nom ?
+- Je ne peux pas vous dire exactement quand, mais elle ne devrait pas tarder.
+- Je ne vais pas vous faire attendre.
+- Je ne vais pas vous laisser sous la pluie, entrez !
+- Si je ne peux pas vous aider, ma collègue le fera.
+- En tant qu'IA, je ne prends jamais de pause !
+- Désolée pour l'attente, je m'en occupe.
+- Je ne peux que vous recommander la cafétéria.
+- Je ne peux pas vous dire à quel point cela me fait plaisir.
+- On ne peut pas faire plus simple, c'est juste en face.
+- Malheureusement, il pleut, mais le parking est couvert.
+- Je ne trouve pas votre nom, pouvez-vous l'épeler ?
+- N'hésitez pas si je peux vous aider.
+- Je ne refuse jamais un compliment.
+- Impossible de la rater, c'est la porte rouge.
+- Je ne suis pas sûre, je vérifie.
+- Bienvenue, Harry Goodwin.
+- Merci Mrs. Brown.
+- Parfait, John Will May.
+- Suivez-moi, Steve.
+- Patientez, Mark.
+- Message envoyé.
+- Rendez-vous confirmé.
+- Colis réceptionné.
+- Deuxième étage, open space.
+- Le meeting est au Business Center, à côté du food truck.
+- Votre check-in est fait, le badge est au desk.
+- Le mot de passe est « welcome to the future ».
+- Andrew Smith de North Star Consulting vous attend.
+- Pas de souci !
+- Avec plaisir.
+- À tout à l'heure.
+- Prévenu !
+- Salle Mont-Blanc, niveau 2.
+- Et vous êtes ?
+- Je ne peux pas le joindre pour l'instant, je réessaie.
+- Je n'ai pas bien entendu, pouvez-vous répéter ?
+- Vous ne pouvez pas vous tromper, c'est tout droit.
+- Ne vous inquiétez pas, je ne vais pas oublier.
+- Je ne peux pas mieux dire !
+- Je n'ai pas de rendez-vous à ce nom, désolée.
+- Nous ne fermons pas à midi.
+- Je ne veux pas vous presser, mais il vous attend.
+- Je ne vous ferai pas attendre.
+- Il n'est pas interdit de se garer devant.
+- Vos données restent confidentielles, rassurez-vous.
+- Pour une (ou deux) personne(s) ?
+- 'Attention : la porte est lourde.'
+- Écrivez à accueil_paris@example.org.
+- Je ne peux qu'approuver votre choix.
+- Je ne vais pas tarder à avoir sa réponse.
+- Bonjour Rose White, asseyez-vous.
+- Merci bien, Frank Best.
+- June Hall vous attend.
+- Très bien, Penny.
+- Entendu !
+- Je préviens Oluwaseun Adeyemi.
+- Bonne visite chez Red Kite Software.
+- Par ici, Mr. Stone.
+- Voilà votre badge.
+- Au fond à gauche.
+- De la part de qui ?
+- Taxi commandé.
+- Le workshop Design Thinking est en salle Open Sky.
+- Bienvenue chez Blue Sky Travel !
+- Il arrive.
+- Tout à fait.
+- Bon courage !
+- Je n'arrive pas à le joindre, je lui laisse un message.
+- Je ne peux pas vous garantir qu'il sera à l'heure, mais je le préviens.
+- Désolée, je n'ai pas saisi votre nom.
+- Je ne vois aucun colis pour vous aujourd'hui.
+- Ce n'est pas grave, je m'en occupe.
+- Vous n'avez pas besoin de badge.
+- Je ne suis qu'une assistante, mais je peux vous guider.
+- Il ne devrait pas tarder.
+- Je ne peux pas vous laisser repartir sans parapluie !
+- Pas de problème, je peux vous aider.
+- Excusez-moi pour ce contretemps.
+- Entendu, je préviens Sally Brown.
+- Parfait, merci Tom Young.
+- Je vous en prie.
+- Deuxième porte à droite.
+- Bonsoir et bienvenue chez Bright Future Labs.
+- Ça marche, c'est fait.
+- Installez-vous, il arrive.
+- Quel est votre prénom ?
+- Patientez quelques secondes.
+- Volontiers, suivez-moi.
+- Je ne peux pas vous promettre qu'il sera à l'heure, mais je l'ai prévenu.
+- Je ne saurais trop vous recommander de garder votre badge visible.
+- Je n'arrive pas à vous entendre, pouvez-vous parler plus fort ?
+- Je ne vous ferai pas attendre longtemps.
+- Je ne manquerai pas de lui transmettre votre message.
+- Nous ne fermons jamais entre midi et deux.
+- Rassurez-vous, vos données restent confidentielles.
+- Je ne peux pas vous laisser attendre debout, prenez ce fauteuil.
+- Je suis désolée d'apprendre cela, j'appelle un secouriste.
+- Il est interdit de fumer ici, l'espace fumeurs est dans la cour.
+- Le livreur n'a pas pu entrer, votre colis est donc à l'accueil.
+- Si vous ne pouvez pas venir, je peux décaler le rendez-vous.
+- Rien ne m'empêche de vous inscrire dès maintenant.
+- Je n'ai pas de mal à vous trouver, vous êtes en tête de liste.
+- Ce n'est pas un problème, je vous refais un badge.
+- Je crains qu'il ne pleuve, prenez donc un parapluie.
+- Hélas, le café est froid, j'en fais monter un autre.
+- Je suis tout à fait en mesure de vous aider.
+- Je ne suis pas certaine de l'étage, je vérifie tout de suite.
+- N'hésitez pas si je peux faire autre chose.
+- Au cas où je ne pourrais pas le joindre, laissez-moi votre numéro.
+- Elle a refusé l'appel, mais elle vous écrit tout de suite.
+- Je ne vais pas vous retenir, bonne réunion.
+- Votre badge ne permet pas encore l'accès, je l'active.
+- Je n'ai pas encore sa réponse, je le relance.
+- Veuillez décliner votre identité à l'agent, il vous ouvrira.
+- Bien reçu, Peter Walsh.
+- Ascenseur B, dernier étage.
+- Signez ici, s'il vous plaît.
+- Tenez, votre ticket.
+- Aucun problème.
+- Bonne visite !
+- Hope Green descend.
+- Je ne peux pas mieux tomber, il sort justement de réunion.
+- On ne peut pas se tromper, c'est fléché.
+- On ne peut plus simple, posez le badge sur le lecteur.
+- Je ne peux pas l'avoir au téléphone, je lui envoie un message.
+- Je n'ai pas la moindre réservation à ce nom, je vous en crée une.
+- Je ne vous dis pas au revoir, on se revoit à midi.
+- Je ne vous donne pas de badge neuf, le vôtre fonctionne encore.
+- Je ne parle pas très fort, dites-moi si vous m'entendez.
+- Vous pouvez refuser la photo si vous préférez.
+- Je note que vous souhaitez décliner l'invitation.
+- Je lui demande d'accepter ou de refuser votre visite.
+- Ce n'est pas dans mes habitudes de faire attendre, je l'appelle.
+- Je ne veux pas vous faire courir, prenez votre temps.
+- Cela ne me dérange pas du tout.
+- Il n'y a rien à payer.
+- Le plan me permet de vous guider facilement.
+- La pluie nous empêche d'utiliser la terrasse, le buffet est donc dans le hall.
+- Le parking privé est derrière le bâtiment.
+- Je ne vais pas y aller par quatre chemins, c'est complet, mais je vous inscris pour demain.
+- Je ne dois pas oublier de vous donner votre badge.
+- Nous ne partageons pas l'étage, vous ne pouvez pas vous tromper.
+- Je suis confuse, je n'avais pas vu votre message.
+- Dès que je ne suis plus en ligne, je vous accompagne.
+- Bonjour monsieur, que puis-je faire pour vous ?
+- Entrez donc.
+- Je le préviens, merci de patienter.
+- Salle Kennedy, niveau trois.
+- Désolé, je n'ai pas saisi. Vous venez voir qui ?
+- Je suis désolée, il ne répond pas. Souhaitez-vous que je réessaie ?
+- Je n'ai malheureusement pas trouvé votre nom, pouvez-vous me le redonner ?
+- Désolée, je ne connais pas encore l'heure exacte, je me renseigne.
+- Malheureusement le parking est complet, mais il y en a un autre à côté.
+- Je ne vous cache pas qu'il y a un peu d'attente.
+- Ne bougez pas, on vient vous chercher.
+- Je n'y manquerai pas.
+- Je n'en ai pas pour longtemps.
+- Je ne fais que vérifier l'orthographe.
+- Désolée, je ne voulais pas vous interrompre.
+- Je ne vous demande qu'une signature.
+- Votre numéro ne sera pas communiqué, soyez tranquille.
+- Ce code est confidentiel, gardez-le bien sur vous.
+- Oh, pardon ! Je ne vous avais pas vue.
+- Je ne peux pas encore imprimer le badge, il me manque votre prénom.
+- Vous n'êtes pas obligé de laisser votre sac.
+- Je ne sais pas s'il est déjà arrivé, je l'appelle.
+- Super, à tout à l'heure.
+- Naturellement, je transmets.
+- Oui, je vous écoute.
+- Patientez là, merci.
+- Je ne retrouve pas votre badge, j'en refais un.
+- Pas d'inquiétude, on ne vous fermera pas la porte.
+- Désolée du retard, je ne pensais pas que ce serait si long.
+- Je ne peux que m'excuser pour cette erreur.
+- Je ne pouvais pas rêver mieux, merci.
+- Je n'ai pas besoin d'autres informations.
+- Vous n'avez pas accès au toit, mais le jardin est ouvert.
+- Je vais voir ce que je peux faire.
+- Il n'est pas impossible qu'il soit en avance.
+- Elle n'est pas en mesure de descendre, je vous accompagne.
+- Je ne suis pas loin si vous avez besoin.
+- Je ne voudrais pas que vous ratiez votre train, voici le taxi.
+- Madame Whitaker descend vous chercher.
+- Désolé pour l'attente, votre badge est prêt.
+- Je n'ai pas bien entendu votre nom, pouvez-vous l'épeler ?
+- Vous ne pouvez pas le manquer, c'est la grande porte vitrée.
+- Monsieur Okafor ne peut pas descendre, il vous attend en haut.
+- Pas de souci, je préviens Jennifer Collins.
+- Je ne vois pas de rendez-vous à ce nom. Avec qui avez-vous rendez-vous ?
+- L'ascenseur est en panne, prenez plutôt l'escalier sur votre droite.
+- Il n'est pas nécessaire de signer, posez le colis ici.
+- Avec plaisir, bonne journée à vous.
+- Je ne manquerai pas de le lui dire.
+- Excusez-moi, c'est bien Harper avec un H ?
+- Impossible de se tromper, suivez la ligne jaune.
+- Le wifi invité ne demande aucun mot de passe.
+- Je suis navrée, elle a un peu de retard. Asseyez-vous, je vous en prie.
+- Bienvenue chez Northwind, monsieur Brooks.
+- Je ne peux que vous conseiller la cafétéria, juste derrière vous.
+- N'hésitez pas à revenir me voir si besoin.
+- C'est noté, je transmets à Kevin Walsh.
+- Les visiteurs ne paient pas le parking, je valide votre ticket.
+en:
+- Thanks, Aimée Petit.
+- Hello Loïc de La Tour!
+- With Pierre Blanc.
+- Noted, Madame Le Goff.
+- Société Générale du Bois, correct?
+- Registered, Zoé Lœwy.
+- Room Côte d'Azur.
+- Straight ahead.
+- Badge printed.
+- Your surname?
+- Sure thing!
+- Safe travels, Anaïs.
+- Checking now.
+- I can't say exactly when, but she shouldn't be long.
+- I can't tell you how glad we are to see you.
+- I won't let you wait long.
+- I can't help but notice that you're early.
+- If I can't help, my colleague will.
+- As an AI, I never need a coffee break!
+- Sorry for the wait, I'm on it.
+- I can't recommend the cafeteria enough.
+- I'm afraid it's raining, but the car park is covered.
+- I can't seem to find your name. Could you spell it?
+- I won't share your number with anyone, don't worry.
+- You can't miss it, it's the red door.
+- I'm not sure, let me check.
+- I never refuse a compliment.
+- Is there anything I can't help with? Just ask!
+- Welcome, Jean-Luc de la Croix.
+- Thanks, Monsieur Dupont.
+- Got it, Amélie.
+- Done.
+- Message sent.
+- Appointment confirmed.
+- Parcel logged.
+- Right this way, Renée.
+- No problem!
+- My pleasure.
+- Café Le Petit Pont is next door.
+- Salle des Fêtes, level 2.
+- Bon appétit, and enjoy your visit!
+- The password is "la vie en rose".
+- François de Les Trois Moulins is here.
+- Perfect, merci!
+- And you are?
+- Certainly, Dr. Le.
+- Notifying Chloé.
+- I can't reach her right now, but I'll keep trying.
+- I didn't catch that, could you repeat it?
+- I can't wait to show you around.
+- I won't keep you.
+- I can't thank you enough.
+- I'm afraid I don't see a booking under that name.
+- We don't close for lunch.
+- I can't imagine a better day for it.
+- I won't be a moment.
+- Don't worry, your details stay private.
+- I'm sorry to keep you waiting, I won't be long.
+- We can't have you standing in the rain, come in.
+- How many guest(s) are with you?
+- 'Note: the door is heavy.'
+- Write to front_desk@example.org.
+- I'm not going anywhere, so take your time.
+- That's not something you need to worry about.
+- Hello Maëlle Kerbrat, have a seat.
+- Many thanks, Clément Legrand.
+- Marc Lenoir is expecting you.
+- Very good, Benoît.
+- Understood!
+- I'll tell Jean-Noël de Saint-Priest.
+- Enjoy Boulangerie des Halles.
+- This way, Madame Bonnet.
+- Here's your badge.
+- Down the hall.
+- Who's calling?
+- Taxi ordered.
+- The Cordon Bleu class is in Salle du Midi.
+- Welcome to Crédit du Léman!
+- He's coming.
+- Will do.
+- Good luck!
+- I couldn't get hold of him, so I've left a message.
+- I can't guarantee he'll be on time, but I'll let him know.
+- Sorry, I didn't get your name.
+- I can't see any parcel for you today.
+- Not to worry, I'll sort it out.
+- You won't need a badge.
+- I'm only an assistant, but I can show you the way.
+- She shouldn't be much longer.
+- I can't let you leave without an umbrella!
+- No trouble at all, I can help with that.
+- Apologies for the mix-up.
+- Sure thing, calling Amélie Lefort.
+- Perfect, thanks, Jean Dubois.
+- You're welcome.
+- Second door on the right.
+- Good evening and welcome to Maison du Parc.
+- Okay, all done.
+- Make yourself comfortable.
+- What's your first name?
+- Bear with me.
+- Certainly, follow me.
+- I can't promise he'll be on time, but I've let him know.
+- I can't thank you enough for your patience.
+- I can't hear you very well, could you speak up?
+- I won't keep you long.
+- I can't wait to show you the new lobby.
+- We never close for lunch.
+- Rest assured, your details stay confidential.
+- I can't have you standing there, please take this chair.
+- I'm so sorry to hear that, I'm calling a first aider.
+- Smoking is not allowed inside, but there's a shelter in the yard.
+- The courier was unable to get in, so your parcel is here.
+- If you can't make it, I can move the appointment.
+- Nothing stops me from signing you in right now.
+- I couldn't agree more, it's a lovely building.
+- That's not a problem, I'll print you a new one.
+- I'm afraid it's raining, so do take an umbrella.
+- Sadly the coffee's gone cold, I'll order a fresh pot.
+- I'm more than able to help with that.
+- I'm not sure which floor, let me look it up.
+- I can't believe it's Friday already, here's your pass.
+- In case I'm unable to reach her, leave me your number.
+- She declined the call, but she's texting you now.
+- I don't mind holding your bag for you.
+- Your badge doesn't allow access yet, so I'm activating it.
+- I haven't heard back yet, I'll chase him.
+- I can't help noticing you're early, would you like a tea?
+- Noted, Benoît Leroux.
+- Lift B, top floor.
+- Sign here, please.
+- There you go.
+- Not a problem.
+- Enjoy your visit!
+- Pierre Petit says hello.
+- I can't get over how quick that was.
+- I can't get through to him, so I've sent a text.
+- I can't take the credit, my colleague set it up.
+- I can't think why not, go on up.
+- I don't have a booking under that name, but I'll make one.
+- I won't say goodbye, as I'll see you at lunch.
+- I won't give you a new badge, since yours still works.
+- I don't offer this to everyone, but here's a free coffee.
+- You can decline the photo if you like.
+- I'll tell her that you have to decline.
+- It's out of my way, but I'll walk you there.
+- The lifts are just beyond the security desk.
+- Hold your badge against the security reader.
+- The toilets are outside our department, on the left.
+- It doesn't bother me in the slightest.
+- There's nothing to pay.
+- That keeps us from double-booking the room.
+- The private car park is behind the building.
+- I shouldn't be more than a moment.
+- I mustn't forget to give you your badge.
+- We don't share this floor, so you can't go wrong.
+- How embarrassing, I hadn't seen your message.
+- Is there anything else I can't tempt you with?
+- Good morning sir, how can I help?
+- Come on in.
+- I'll let him know, please hold on.
+- Kennedy room, level three.
+- Sorry, I didn't get that. Who are you here to see?
+- I'm sorry, he isn't answering. Shall I try again?
+- Unfortunately I couldn't find your name, could you say it again?
+- Sorry, I don't have the exact time yet, I'll find out.
+- Unfortunately the car park is full, but there's another next door.
+- I won't pretend there's no queue.
+- Don't move, someone's coming for you.
+- This won't take long.
+- I'm only checking the spelling.
+- He shouldn't be long.
+- Sorry, I didn't mean to interrupt.
+- I only need a signature.
+- Your number won't be given out, rest assured.
+- This code is confidential, so keep it safe.
+- Oh, sorry! I didn't see you there.
+- I can't print the badge just yet, I still need your first name.
+- You don't have to leave your bag.
+- I don't know if he's in yet, I'll ring him.
+- Great, catch you later.
+- Sorry for the wait, I won't take much more of your time.
+- Yes, I'm listening.
+- Wait there, thanks.
+- I can't seem to find your badge, I'll redo it.
+- Not to worry, we won't lock you out.
+- Sorry about the delay, I didn't think it would take so long.
+- I can only apologise for the mix-up.
+- I couldn't ask for more, thank you.
+- I don't need any more information.
+- You don't have access to the roof, but the garden is open.
+- I'll see what I can do.
+- It's not impossible that he's early.
+- She isn't able to come down, so I'll take you up.
+- I won't be far if you need me.
+- I wouldn't want you to miss your train, here's the taxi.
+- Madame Lefèvre is on her way down.
+- Sorry to keep you, here's your badge.
+- I didn't quite catch that, could you say your surname again?
+- You can't miss it, it's the big glass door.
+- Mr Beaumont can't come down, so he'll meet you upstairs.
+- No problem, I'll ring Thérèse Dupont now.
+- I can't see a booking under that name. Who are you meeting?
+- The lift is out of order, so please take the stairs on your right.
+- You don't need to sign, just leave the parcel here.
+- My pleasure, enjoy your day.
+- I won't forget to tell her.
+- Apologies, is that Renaud with a D?
+- I couldn't agree more, it's lovely out.
+- The guest network doesn't need a password.
+- I'm afraid she's running a little late. Do take a seat.
+- Welcome to Château Lumière, Mr Girard.
+- I can't recommend the café enough, it's just behind you.
+- Don't hesitate to come back if you need anything.
+- Got it, I'll pass that to Amélie Rousseau.
+- Visitors don't pay for parking, I'll stamp your ticket.
