@@ -1,4 +1,4 @@
-"""A worked example of the three hooks, on the bundled suite. docs/hooks.md explains them.
+"""A worked example of the three hooks, on the bundled suite. docs/agents.md explains them.
 
 pytest --suite front_desk --model keywords --input text --min-pass 20%
 """

@@ -1,4 +1,4 @@
-"""The figures of docs/gate-figures.md: seeded simulations of the code that runs use.
+"""The figures of docs/accuracy.md: seeded simulations of the code that runs use.
 
 Usage: gate_simulation.py [coverage] [equal] [drops]
 """

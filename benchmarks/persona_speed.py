@@ -1,4 +1,4 @@
-"""The speed of persona audits, each beside its peer. Prints rows for docs/persona-figures.md.
+"""The speed of persona audits, each beside its peer. Prints rows for docs/speed.md.
 
 python benchmarks/persona_speed.py [command] [gate] [packs] [--pack FOLDER] [--count N]
 """

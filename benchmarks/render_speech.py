@@ -1,4 +1,4 @@
-"""The real speech that the render benchmarks read. `docs/render-figures.md` gives its layout."""
+"""The real speech that the render benchmarks read. `docs/accuracy.md` gives its layout."""
 
 import argparse
 import json

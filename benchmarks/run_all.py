@@ -11,7 +11,7 @@ from pathlib import Path
 
 HERE = Path(__file__).parent
 SPEECH = "SPEECH"
-"""Stands for the folder of real recordings, which docs/render-figures.md describes."""
+"""Stands for the folder of real recordings, which docs/accuracy.md describes."""
 COMMANDS_BY_PART = {
     "usual": [
         ["suite_speed", "--inspect-python", sys.executable],

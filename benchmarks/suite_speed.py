@@ -1,4 +1,4 @@
-"""The speed and memory of a suite run, beside Inspect AI. docs/suite-figures.md has the method."""
+"""The speed and memory of a suite run, beside Inspect AI. docs/speed.md has the method."""
 
 import argparse
 import json

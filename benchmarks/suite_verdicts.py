@@ -1,6 +1,6 @@
 """How often the scorers catch a planted fault, and how often they fail a harmless rewording.
 
-Prints the tables of docs/trust.md, and exits 1 if a set misses a target.
+Prints the tables of docs/accuracy.md, and exits 1 if a set misses a target.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""What the `pytest_voiceeval_*` hooks receive and return. docs/hooks.md describes them."""
+"""What the `pytest_voiceeval_*` hooks receive and return. docs/agents.md describes them."""
 
 from __future__ import annotations
 

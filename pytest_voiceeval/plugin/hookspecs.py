@@ -1,4 +1,4 @@
-"""The hooks that a conftest or another plugin can implement. docs/hooks.md describes them."""
+"""The hooks that a conftest or another plugin can implement. docs/agents.md describes them."""
 
 from __future__ import annotations
 

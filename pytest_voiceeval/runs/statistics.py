@@ -2,7 +2,7 @@
 
 The turns of one dialogue share a voice and a story, so they pass or fail together more often than
 chance would have it. The dialogue is therefore the unit of evidence. Shares run from 0 to 1.
-docs/gate-figures.md measures all of this by simulation. Nothing here needs NumPy or SciPy.
+docs/accuracy.md measures all of this by simulation. Nothing here needs NumPy or SciPy.
 """
 
 from __future__ import annotations

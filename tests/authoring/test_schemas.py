@@ -78,7 +78,7 @@ def test_what_is_shipped_fits():
     assert [fits("script", loaded(path.read_text("utf-8"))) for path in scripts] == [True] * 4
     lines = (REPOSITORY / "suites/front_desk/samples.jsonl").read_bytes().splitlines()
     assert all(fits("sample", json.loads(line)) for line in lines[::5])
-    assert fits("sample", json.loads(examples_in("suite-format.md", "json")[0]))
+    assert fits("sample", json.loads(examples_in("own-suite.md", "json")[1]))
     assert fits("sidecar", loaded((REPOSITORY / "renders/calm.yaml").read_text("utf-8")))
 
 

@@ -111,7 +111,7 @@ def test_the_workflow_tests_everything_and_is_never_green_without_an_agent(servi
 def test_the_manual_shows_the_workflows_that_are_written():
     main(["init"])
     main(["init", "--ci", "gitlab"])
-    manual = (REPOSITORY / "docs" / "ci.md").read_text("utf-8")
+    manual = (REPOSITORY / "docs" / "tutorial.md").read_text("utf-8")
     shown = map(yaml.safe_load, re.findall(r"```yaml\n(.*?)```", manual, re.DOTALL))
     written = [yaml.safe_load(path.read_text()) for path in (WORKFLOW, Path(".gitlab-ci.yml"))]
     assert list(shown) == written

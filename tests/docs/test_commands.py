@@ -68,6 +68,9 @@ def template(tmp_path_factory):
     shutil.copy(REPOSITORY / "conftest.py", folder)
     for name in ("front_desk", "v3"):
         copy_first_samples(folder / "suites" / name)
+    starter = tmp_path_factory.mktemp("starter")
+    shell("voiceeval init", starter)
+    shutil.copytree(starter / "suites" / "example", folder / "suites" / "example")
     script, *_ = examples_in(REPOSITORY / "docs" / "own-suite.md", "yaml")
     (folder / "pharmacy.yaml").write_text(script, "utf-8")
     server = ChatServer()

@@ -42,7 +42,7 @@ def test_the_reference_lists_every_command_with_its_options(capsys):
     def options_in(text):
         return set(re.findall(r"(?<![\w-])--[a-z-]+", text)) - {"--help"}
 
-    page = (REPOSITORY / "docs" / "options.md").read_text("utf-8")
+    page = (REPOSITORY / "docs" / "reference.md").read_text("utf-8")
     rows = dict(re.findall(r"(?m)^\| \[`voiceeval ([a-z ]*[a-z])[^|]*\| (.*) \|$", page))
     commands = re.findall(r"(?m)^    ([a-z]+) ", help_of())
     assert {name.split()[0] for name in rows} == set(commands)

@@ -110,7 +110,7 @@ def test_usage_errors_say_what_to_do(project, arguments, message):
 
 def test_help_and_the_manual_list_every_option(project):
     shown = project.pytest("--help").stdout.str()
-    manual = (Path(__file__).parents[2] / "docs" / "options.md").read_text("utf-8")
+    manual = (Path(__file__).parents[2] / "docs" / "reference.md").read_text("utf-8")
     for option in OPTIONS:
         assert f"  --{option.name}" in shown
         assert option.key in shown
