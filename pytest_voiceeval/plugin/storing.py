@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import os
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -28,6 +27,7 @@ from pytest_voiceeval.runs.store import (
     StoredRun,
     SuiteRecord,
     check_name_is_free,
+    path_from_run,
 )
 from pytest_voiceeval.runs.tally import Row, rows_of
 from pytest_voiceeval.suite.reading import Suite
@@ -72,7 +72,7 @@ class RunStore:
         # Every run's folder is as deep as any other, and this one may have no name yet.
         folder = settings.runs_folder / "run"
         if settings.decisions is not None:
-            info.settings["decisions"] = _from_run(settings.decisions, folder)
+            info.settings["decisions"] = path_from_run(settings.decisions, folder)
         info.scorer_versions = scorer_versions()
         info.shard = str(settings.shard) if settings.shard else None
         if self._replayed is not None:
@@ -178,11 +178,4 @@ def _failing_kinds(run: StoredRun) -> dict[str, int]:
 def _suite_record(suite: Suite, run_folder: Path) -> SuiteRecord:
     with suite.path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
-    return SuiteRecord(suite.name, _from_run(suite.path, run_folder), digest)
-
-
-def _from_run(path: Path, run_folder: Path) -> str:
-    try:
-        return os.path.relpath(path, run_folder).replace(os.sep, "/")
-    except ValueError:
-        return path.as_posix()  # Another drive, on Windows.
+    return SuiteRecord(suite.name, path_from_run(suite.path, run_folder), digest)

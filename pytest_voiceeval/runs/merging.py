@@ -8,7 +8,7 @@ import shutil
 import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,15 +18,16 @@ from pytest_voiceeval.runs.gates.deciding import Baseline, decide
 from pytest_voiceeval.runs.gates.outcome import Coverage, RunOutcome
 from pytest_voiceeval.runs.gates.policy import Policy
 from pytest_voiceeval.runs.judge_totals import FAULT_NAME, JudgeTotals
+from pytest_voiceeval.runs.pairing import lost_count
 from pytest_voiceeval.runs.ratings import ratings_folder
 from pytest_voiceeval.runs.shards import check_parts, name_of
 from pytest_voiceeval.runs.store import (
     AUDIO_FOLDER,
     RESULTS_FILE,
-    RUN_FILE,
     RunInfo,
     StoredRun,
     SuiteRecord,
+    path_from_run,
 )
 from pytest_voiceeval.runs.tally import VERDICTS, Row, count_verdicts, rows_of
 from pytest_voiceeval.suite.locating import find_by_name
@@ -48,8 +49,8 @@ def merged_rows(runs: Sequence[StoredRun]) -> list[Row]:
     holder_by_key: dict[ResultKey, StoredRun] = {}
     for run in runs:
         own = rows_of(run.results())
-        if (lost_count := sum(run.info.totals.values()) - len(own)) > 0:
-            lost = f"{name_of(run)} has lost {counted(lost_count, 'result')} since it was made"
+        if missing_count := lost_count(run.info, own):
+            lost = f"{name_of(run)} has lost {counted(missing_count, 'result')} since it was made"
             raise UsageError(f"{lost}. Copy it again, or finish it with --resume.")
         if doubled := [row for row in own if row.key in holder_by_key]:
             both = f"{name_of(holder_by_key[doubled[0].key])} and {name_of(run)}"
@@ -130,13 +131,7 @@ def _moved(suite: SuiteRecord, run: StoredRun, folder: Path) -> SuiteRecord:
     """A shard that was copied from another machine no longer lies beside its suite."""
     path = Path(os.path.normpath(run.folder.absolute() / suite.path))
     found = path if path.is_file() else find_by_name(suite.name, [Path.cwd()])
-    if found is None:
-        return suite
-    try:
-        return replace(suite, path=os.path.relpath(found, folder).replace(os.sep, "/"))
-    except ValueError:
-        # Another drive, on Windows.
-        return replace(suite, path=found.as_posix())
+    return suite if found is None else replace(suite, path=path_from_run(found, folder))
 
 
 def _write(runs: Sequence[StoredRun], info: RunInfo, folder: Path) -> None:
@@ -153,7 +148,7 @@ def _write(runs: Sequence[StoredRun], info: RunInfo, folder: Path) -> None:
             ratings_folder(folder).mkdir(exist_ok=True)
             with (ratings_folder(folder) / source.name).open("ab") as joined:
                 joined.write(source.read_bytes().rstrip(b"\n") + b"\n")
-    (folder / RUN_FILE).write_text(json.dumps(asdict(info), indent=2) + "\n", encoding="ascii")
+    info.save(folder)
 
 
 def _files(folder: Path, pattern: str) -> list[Path]:

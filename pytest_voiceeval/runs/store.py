@@ -79,6 +79,20 @@ class RunInfo:
             return ""
         return f"{selected_count:,} of {available_count:,} subjects"
 
+    def save(self, run_folder: Path) -> None:
+        """Whole or not at all."""
+        partial = run_folder / f"{RUN_FILE}.partial"
+        partial.write_text(json.dumps(asdict(self), indent=2) + "\n", encoding="ascii")
+        partial.replace(run_folder / RUN_FILE)
+
+
+def path_from_run(path: Path, run_folder: Path) -> str:
+    """As a run stores it, so that a project can be moved with its runs."""
+    try:
+        return os.path.relpath(path, run_folder).replace(os.sep, "/")
+    except ValueError:
+        return path.as_posix()  # Another drive, on Windows.
+
 
 def check_name_is_free(runs_folder: Path, name: str) -> None:
     if name and os.path.lexists(runs_folder / name):
@@ -149,9 +163,7 @@ class RunWriter:
             path.write_bytes(content)
 
     def save_info(self) -> None:
-        partial = self.folder / f"{RUN_FILE}.partial"
-        partial.write_text(json.dumps(asdict(self.info), indent=2) + "\n", encoding="ascii")
-        partial.replace(self.folder / RUN_FILE)
+        self.info.save(self.folder)
 
     def finish(self, is_complete: bool, totals: dict[str, int]) -> None:
         self.info.status = "complete" if is_complete else "stopped"

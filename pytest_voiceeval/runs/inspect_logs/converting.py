@@ -9,7 +9,7 @@ import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -22,7 +22,6 @@ from pytest_voiceeval.runs.scorers import scorer_versions
 from pytest_voiceeval.runs.store import (
     AUDIO_FOLDER,
     RESULTS_FILE,
-    RUN_FILE,
     RunInfo,
     SuiteRecord,
 )
@@ -83,7 +82,7 @@ def convert(path: Path, given: Sequence[Suite], folder: Path) -> None:
     info.suites = [_record(suite, folder) for suite in suites if suite.name in used]
     counts = count_verdicts(rows_of(results))
     info.totals = {verdict.value: counts[verdict] for verdict in VERDICTS}
-    (folder / RUN_FILE).write_text(json.dumps(asdict(info), indent=2) + "\n", encoding="ascii")
+    info.save(folder)
 
 
 def _own_suite_name(task: str, given: Sequence[Suite]) -> str:
