@@ -68,14 +68,17 @@ class Check:
             detail=fields["detail"],
             value=fields["value"],
             cause=fields.get("cause", ""),
-            lacks_evidence=bool(fields.get("lacks_evidence", _may_lack_evidence(fields))),
+            lacks_evidence=_lacks_evidence(fields),
         )
 
 
-def _may_lack_evidence(stored_check: Mapping[str, Any]) -> bool:
-    """For a run that was stored without saying which of its checks did."""
-    is_review = Verdict(stored_check["verdict"]) is Verdict.REVIEW
-    return is_review or str(stored_check["detail"]) == NO_AUDIO_FROM_SERVER
+def _lacks_evidence(stored_check: Mapping[str, Any]) -> bool:
+    """A stored review that does not say may well lack it."""
+    if "lacks_evidence" in stored_check:
+        return bool(stored_check["lacks_evidence"])
+    return bool(
+        stored_check["verdict"] == "review" or stored_check["detail"] == NO_AUDIO_FROM_SERVER
+    )
 
 
 def family_rank(check_name: str) -> int:

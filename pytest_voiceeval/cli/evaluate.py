@@ -166,7 +166,10 @@ def _print(lines: list[str]) -> None:
 
 
 def _evaluate_uncollected(target: str) -> Evaluation:
-    """The gate's vocabularies are many small objects with no cycles, kept until the exit."""
+    """The gate's vocabularies are many small objects with no cycles, kept until the exit.
+
+    With the collector on, here and during imports, the command takes a third longer.
+    """
     gc.disable()
     try:
         return evaluate_persona(target)

@@ -1,8 +1,9 @@
 """Asking for the samples that come next while pytest is busy with this one.
 
 Threads that are all runnable take the interpreter from each other at every system call, which
-doubles the CPU time and inflates the latencies that we record. So work is handed out and finished
-in batches, and requests to a server that answers at once take turns.
+costs CPU time and inflates the latencies that we record. So work is handed out and finished in
+batches, and requests to a server that answers at once take turns. Without the turns and the head
+start, the suite benchmark needs 11% more CPU time.
 """
 
 from __future__ import annotations

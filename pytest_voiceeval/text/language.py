@@ -57,6 +57,7 @@ _ENDING_BY_LANGUAGE = {
 }
 
 
+@lru_cache(maxsize=256)
 def language_code(name: str) -> str:
     """`fr` for `fr-FR`, `FR`, `French` or `français`."""
     code = re.split(r"[\W_]+", fold(name).strip(string.punctuation + string.whitespace))[0]

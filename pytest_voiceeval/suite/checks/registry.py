@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from pytest_voiceeval.results import Check, Json, Verdict, family_rank
@@ -65,6 +66,7 @@ class RegisteredCheck(NamedTuple):
 _CHECK_BY_NAME: dict[str, RegisteredCheck] = {}
 
 
+@cache
 def registered_checks() -> list[RegisteredCheck]:
     """By family and then as they are written, whichever module was imported first."""
     return sorted(_CHECK_BY_NAME.values(), key=lambda registered: family_rank(registered.name))
@@ -79,6 +81,7 @@ def check(name: str, version: int, needs: Assess | None = None) -> Callable[[Ass
 
     def register(assess: Assess) -> Assess:
         _CHECK_BY_NAME[name] = RegisteredCheck(name, version, needs, assess)
+        registered_checks.cache_clear()
         return assess
 
     return register
