@@ -45,6 +45,7 @@ class TokenCounts:
     def __init__(self, ask: Ask, extra_body: JsonObject) -> None:
         self._ask = ask
         self._plain = Conversation(PROBE_PROMPT, (), (_QUESTION,), extra_body)
+        self._are_made_up = False
 
     @property
     def are_given(self) -> bool:
@@ -52,7 +53,7 @@ class TokenCounts:
 
     def reaches_model(self, part: Part) -> bool | None:
         """`None` where the server gives no counts that follow the prompt."""
-        if self._plain_count is None:
+        if self._plain_count is None or self._are_made_up:
             return None
         smaller = self._call_count if part in ("calls", "results") else self._plain_count
         larger = self._count(self._with_more(part))
@@ -60,7 +61,8 @@ class TokenCounts:
             return None
         if larger - smaller >= _FEWEST_TOKENS:
             return True
-        return False if self._follow_the_prompt else None
+        self._are_made_up = not self._follow_the_prompt
+        return None if self._are_made_up else False
 
     @cached_property
     def _plain_count(self) -> int | None:
