@@ -6,6 +6,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from pytest_voiceeval.errors import InputError, UsageError
@@ -84,7 +85,8 @@ class RunStore:
                 or (option.kept_without and not info.settings[option.kept_without])
             }
             info.asked_at = source.answered_at
-            info.available_counts = _failing_kinds(self._replayed) | info.available_counts
+            if source.suites and any(source.totals.get(name) for name in ("fail", "error")):
+                info.available_counts = _failing_kinds(self._replayed_rows) | info.available_counts
             if source.shard is not None:
                 # Scored again, a shard is still only part of a run.
                 info.shard = source.shard
@@ -130,7 +132,7 @@ class RunStore:
             return []
         info, notes = self._writer.info, list[str]()
         if self._replayed is not None:
-            notes += replay_changes(self._replayed, info, rows)
+            notes += replay_changes(self._replayed.info, self._replayed_rows, info, rows)
         if info.selection:
             notes.append(f"This run selected only {info.selection}.")
         if self._resumption is not None:
@@ -146,14 +148,17 @@ class RunStore:
             notes.append(f"To ask only for what is missing or in error, run it again with {again}")
         return [*notes, f"Stored in {shown_path(self._writer.folder)}"]
 
+    @cached_property
+    def _replayed_rows(self) -> list[Row]:
+        return [] if self._replayed is None else rows_of(self._replayed.results())
+
     def _ids_gone_since_the_replayed_run(self, info: RunInfo) -> list[str]:
         """Deleting a failed sample raises the rate, and a reader must see why."""
         if self._replayed is None or not self._inputs.come_from_replay:
             return []
         if {s.hash for s in info.suites} == {s.hash for s in self._replayed.info.suites}:
             return []
-        samples = (result for result in self._replayed.results() if result.kind == "sample")
-        gone_ids = {result.labels.get("sample", result.id) for result in samples}
+        gone_ids = {row.plain_id for row in self._replayed_rows if row.kind == "sample"}
         # Collection reports a file that cannot be read.
         with suppress(InputError):
             for suite in self._inputs.suites.values():
@@ -166,13 +171,11 @@ class RunStore:
         return f"{self._file_id_by_suite.get(result.labels.get('suite', ''))}::{name_of(result)}"
 
 
-def _failing_kinds(run: StoredRun) -> dict[str, int]:
+def _failing_kinds(rows: Sequence[Row]) -> dict[str, int]:
     """A replay leaves out renders and packs. Where one failed, it is only a part of the run."""
-    if run.info.suites and sum(run.info.totals.get(name, 0) for name in ("fail", "error")):
-        others = [row for row in rows_of(run.results()) if row.kind != "sample"]
-        failing = {row.kind for row in others if row.fails_its_test(strict_review=False)}
-        return dict(Counter(f"{row.kind}s" for row in others if row.kind in failing))
-    return {}
+    others = [row for row in rows if row.kind != "sample"]
+    failing = {row.kind for row in others if row.fails_its_test(strict_review=False)}
+    return dict(Counter(f"{row.kind}s" for row in others if row.kind in failing))
 
 
 def _suite_record(suite: Suite, run_folder: Path) -> SuiteRecord:

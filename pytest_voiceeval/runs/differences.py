@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from pytest_voiceeval.options import OPTION_BY_NAME, Option, affecting_results
 from pytest_voiceeval.results import Json
-from pytest_voiceeval.runs.store import RunInfo, StoredRun
-from pytest_voiceeval.runs.tally import Row, rows_of
+from pytest_voiceeval.runs.store import RunInfo
+from pytest_voiceeval.runs.tally import Row
 from pytest_voiceeval.text.display import counted, listed, one_line
 from pytest_voiceeval.text.json_values import quoted
 
@@ -48,11 +48,12 @@ def differences(base: RunInfo, new: RunInfo) -> Iterator[str]:
     yield from _setting_notes(base, new, affecting_results())
 
 
-def replay_changes(source: StoredRun, replay: RunInfo, rows: Sequence[Row]) -> Iterator[str]:
+def replay_changes(
+    source: RunInfo, recorded: Sequence[Row], replay: RunInfo, rows: Sequence[Row]
+) -> Iterator[str]:
     """What, besides the scorers and the labels, can make a replay's verdict another."""
-    yield from _setting_notes(source.info, replay, [*affecting_results(), _STRICT_REVIEW])
+    yield from _setting_notes(source, replay, [*affecting_results(), _STRICT_REVIEW])
     replayed_ids = {row.id for row in rows}
-    recorded = rows_of(source.results())
     ran = {name for row in recorded if row.id in replayed_ids for name in row.check_outcomes()}
     if left := [row for row in recorded if row.kind != "sample" and row.id not in replayed_ids]:
         failed_count = sum(row.fails_its_test(strict_review=False) for row in left)
@@ -61,7 +62,7 @@ def replay_changes(source: StoredRun, replay: RunInfo, rows: Sequence[Row]) -> I
         yield f"Warning: a replay leaves out the run's {subjects}. {remedy}"
     if lost := sorted(ran.difference(*(row.check_outcomes() for row in rows))):
         yield f"Warning: the run had checks that this replay lacks: {listed(lost)}."
-    if source.info.gates and not replay.gates and not replay.selection:
+    if source.gates and not replay.gates and not replay.selection:
         yield "The run's gates were not applied. To apply them, give them again."
 
 
