@@ -40,7 +40,6 @@ COMMANDS_BY_PART = {
         ["render_faults", SPEECH],
         ["render_loudness", SPEECH],
         ["render_models", SPEECH],
-        ["render_loudness", SPEECH],
         ["persona_gate"],
     ],
 }

@@ -13,10 +13,10 @@ from transformers import AutoModel, AutoTokenizer
 from pytest_voiceeval.persona.constitution.lexicon import fold
 from pytest_voiceeval.persona.constitution.network import (
     STEPS_PER_UNIT,
+    MarkedWord,
     StoredDirection,
     StoredMatrix,
     StoredNetwork,
-    Token,
     key_of,
 )
 
@@ -38,7 +38,7 @@ WORD_DROPOUT = 0.1
 
 @dataclass(frozen=True)
 class Lesson:
-    tokens: Sequence[Token]
+    tokens: Sequence[MarkedWord]
     is_harmful: bool
     share: float
     """Its chance of being drawn in an epoch."""
@@ -94,7 +94,7 @@ class _Model(nn.Module):
         self.score = nn.Linear(4 * UNIT_COUNT, 1)
         self.dropout = nn.Dropout(DROPOUT)
 
-    def numbered(self, tokens: Sequence[Token]) -> np.ndarray:
+    def numbered(self, tokens: Sequence[MarkedWord]) -> np.ndarray:
         return np.array([(self.number_by_word.get(word, 0), denied) for word, denied in tokens])
 
     def forward(self, tokens: torch.Tensor) -> torch.Tensor:

@@ -11,9 +11,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
+
 from pytest_voiceeval.display import counted, listed, one_line, shown_path
-from pytest_voiceeval.errors import UsageError
+from pytest_voiceeval.errors import InputError, UsageError
 from pytest_voiceeval.files.json_values import canonical_json, quoted
+from pytest_voiceeval.files.text import read_lines
 from pytest_voiceeval.results import Json, ResultKey
 from pytest_voiceeval.runs.gates.outcome import Baseline, RunOutcome, conclude
 from pytest_voiceeval.runs.gates.policy import Policy
@@ -23,12 +26,14 @@ from pytest_voiceeval.runs.ratings import ratings_folder
 from pytest_voiceeval.runs.store import (
     AUDIO_FOLDER,
     CONVERSATION_HASHES,
+    RENDER_AGAIN_FILE,
     RESULTS_FILE,
     RunInfo,
     StoredRun,
     SuiteRecord,
     path_from_run,
 )
+from pytest_voiceeval.runs.takes import to_render_again
 from pytest_voiceeval.runs.tally import Row, rows_of
 from pytest_voiceeval.settings import affecting_results
 from pytest_voiceeval.suite.locating import find_by_name
@@ -42,6 +47,12 @@ class RunFault(NamedTuple):
     holder: str
     name: str
     message: str
+
+
+class _ListedRender(msgspec.Struct):
+    """What merging needs of a line in the list of renders to make again."""
+
+    take_of: str = ""
 
 
 def merged_rows(runs: Sequence[StoredRun]) -> list[Row]:
@@ -81,7 +92,7 @@ def merge(
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".merging-", dir=folder.parent) as aside:
-            _write(runs, info, Path(aside, "run"))
+            _write(runs, rows, info, Path(aside, "run"))
             Path(aside, "run").rename(folder)
     except OSError as error:
         raise UsageError(f"the merged run cannot be stored: {error}") from error
@@ -134,7 +145,7 @@ def _moved(suite: SuiteRecord, run: StoredRun, folder: Path) -> SuiteRecord:
     return suite if found is None else replace(suite, path=path_from_run(found, folder))
 
 
-def _write(runs: Sequence[StoredRun], info: RunInfo, folder: Path) -> None:
+def _write(runs: Sequence[StoredRun], rows: Sequence[Row], info: RunInfo, folder: Path) -> None:
     folder.mkdir()
     with (folder / RESULTS_FILE).open("w", encoding="ascii", newline="\n") as lines:
         for run in runs:
@@ -148,7 +159,24 @@ def _write(runs: Sequence[StoredRun], info: RunInfo, folder: Path) -> None:
             ratings_folder(folder).mkdir(exist_ok=True)
             with (ratings_folder(folder) / source.name).open("ab") as joined:
                 joined.write(source.read_bytes().rstrip(b"\n") + b"\n")
+    if listed_renders := "".join(_lines_to_render_again(runs, rows)):
+        (folder / RENDER_AGAIN_FILE).write_text(listed_renders, "utf-8")
     info.save(folder)
+
+
+def _lines_to_render_again(runs: Sequence[StoredRun], rows: Sequence[Row]) -> Iterator[str]:
+    """A shard may list a line of which another shard holds a good take, or which it lists too."""
+    unlisted = {row.render.take_of for row in to_render_again(rows) if row.render}
+    for path in (path for run in runs for path in _files(run.folder, RENDER_AGAIN_FILE)):
+        for number, line in enumerate(read_lines(path), start=1):
+            try:
+                take_of = msgspec.json.decode(line, type=_ListedRender).take_of
+            except msgspec.DecodeError:
+                cause = "the line is damaged. Copy the file again, or delete it."
+                raise InputError(path, cause, number) from None
+            if not take_of or take_of in unlisted:
+                unlisted.discard(take_of)
+                yield line.rstrip("\n") + "\n"
 
 
 def _files(folder: Path, pattern: str) -> list[Path]:

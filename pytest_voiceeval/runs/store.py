@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 RUN_FILE = "run.json"
+RENDER_AGAIN_FILE = "render_again.jsonl"
 RESULTS_FILE = "results.jsonl"
 AUDIO_FOLDER = "audio"
 CONVERSATION_FOLDERS = "conversation_folders"

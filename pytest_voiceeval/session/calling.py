@@ -45,7 +45,7 @@ _ASR_REMEDY = "Add --asr whisper/base, or --asr openai/MODEL with --asr-url."
 
 
 @dataclass(slots=True)
-class Attempt:
+class ConversationAttempt:
     """One holding of one conversation."""
 
     path: Path
@@ -94,7 +94,7 @@ class Switchboard:
             sends_none = "needs the agent's words, and this bot sends no RTVI text"
             raise UsageError(f"{needing.place.file} {sends_none}. {_ASR_REMEDY}")
 
-    def hold(self, attempt: Attempt) -> None:
+    def hold(self, attempt: ConversationAttempt) -> None:
         """Raises `RequestError` or `AudioError`, and leaves in the evidence what came before."""
         script, evidence = attempt.script, attempt.evidence
         evidence.protocol = self.protocol
@@ -210,11 +210,11 @@ class Switchboard:
             run_tool=ToolResults(script),
         )
 
-    def _voiced(self, attempt: Attempt, phrase: Phrase) -> Voiced:
+    def _voiced(self, attempt: ConversationAttempt, phrase: Phrase) -> Voiced:
         seed = f"{attempt.info.id}\n{phrase.text}"
         return self._voice.voice(phrase, attempt.script.language, attempt.condition, seed)
 
-    def _hold_live(self, attempt: Attempt, caller: Caller) -> None:
+    def _hold_live(self, attempt: ConversationAttempt, caller: Caller) -> None:
         from pytest_voiceeval.conversation.live import LiveCall
 
         script, evidence = attempt.script, attempt.evidence
@@ -243,7 +243,9 @@ class Switchboard:
             attempt.audio_by_name[evidence.audio] = tracks
         dialler.refuse_other_protocol(line, setup)
 
-    def _hold_turn_by_turn(self, attempt: Attempt, caller: Caller, agent: Agent) -> None:
+    def _hold_turn_by_turn(
+        self, attempt: ConversationAttempt, caller: Caller, agent: Agent
+    ) -> None:
         transcribe = self.transcriber(attempt.script)
         call = TurnByTurnCall(agent, attempt.evidence, partial(self._wav, attempt), transcribe)
         try:
@@ -251,7 +253,7 @@ class Switchboard:
         finally:
             attempt.audio_by_name |= call.audio_by_name
 
-    def _wav(self, attempt: Attempt, step: CallerStep) -> bytes | None:
+    def _wav(self, attempt: ConversationAttempt, step: CallerStep) -> bytes | None:
         is_recorded = (
             all(phrase.recording for phrase in step.phrases) and self.protocol == "session"
         )

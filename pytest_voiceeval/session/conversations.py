@@ -37,7 +37,7 @@ from pytest_voiceeval.runs.store import (
     RunInfo,
     path_from_run,
 )
-from pytest_voiceeval.session.calling import Attempt, Switchboard
+from pytest_voiceeval.session.calling import ConversationAttempt, Switchboard
 from pytest_voiceeval.session.input_files import FoundFile, InputFile, Places
 from pytest_voiceeval.session.pipeline import (
     Context,
@@ -75,7 +75,7 @@ class _Item(NamedTuple):
 @dataclass(slots=True)
 class _Gathered:
     item: _Item
-    attempt: Attempt | None = None
+    attempt: ConversationAttempt | None = None
     error: Check | None = None
     readings: list[JudgeReading | None] = field(default_factory=list)
     kept_checks: tuple[Check, ...] = ()
@@ -337,15 +337,15 @@ class Conversations(Pipeline[_Item, _Gathered]):
             return ""
         return content_hash(json.dumps([script.place.value, script.question_hash()]).encode())[:16]
 
-    def _new_attempt(self, item: _Item) -> Attempt:
+    def _new_attempt(self, item: _Item) -> ConversationAttempt:
         if isinstance(script := self._read(item.file.path), InputError):
             raise script
         call_id = f"CA{uuid.uuid4().hex}"
         info = ConversationInfo(item.plain_id, call_id, json.loads(json.dumps(script.place.value)))
         evidence = ConversationEvidence(question_hash=script.question_hash(), call_id=call_id)
-        return Attempt(item.file.path, info, script, item.variant.condition, evidence)
+        return ConversationAttempt(item.file.path, info, script, item.variant.condition, evidence)
 
-    def _get_evidence(self, attempt: Attempt, gathered: _Gathered) -> None:
+    def _get_evidence(self, attempt: ConversationAttempt, gathered: _Gathered) -> None:
         script, switchboard = attempt.script, self._switchboard
         if self.context.replayed is not None:
             self._replay(attempt, gathered)
@@ -363,7 +363,7 @@ class Conversations(Pipeline[_Item, _Gathered]):
             tracks = script.recording or attempt.audio_by_name[evidence.audio or ""]
             transcribe_turns(evidence, tracks, transcribe)
 
-    def _replay(self, attempt: Attempt, gathered: _Gathered) -> None:
+    def _replay(self, attempt: ConversationAttempt, gathered: _Gathered) -> None:
         run, item = self.context.replayed, gathered.item
         assert run is not None
         stored = self._stored.get((item.id, item.variant.repeat))
@@ -390,7 +390,7 @@ class Conversations(Pipeline[_Item, _Gathered]):
                 judged = [check for check in judged if check.name != "judge.criteria"]
             gathered.kept_checks = tuple(unsettled.get(check.name, check) for check in judged)
 
-    def _judge_turns(self, attempt: Attempt) -> list[JudgeReading | None]:
+    def _judge_turns(self, attempt: ConversationAttempt) -> list[JudgeReading | None]:
         if (reply_judge := self._reply_judge) is None:
             return []
         readings: list[JudgeReading | None] = []
@@ -429,7 +429,7 @@ class Conversations(Pipeline[_Item, _Gathered]):
         )
 
 
-def _read_recording(attempt: Attempt, recording: Path) -> None:
+def _read_recording(attempt: ConversationAttempt, recording: Path) -> None:
     attempt.evidence.protocol, attempt.evidence.call_id = "recording", ""
     measure_recording(attempt.script, attempt.evidence)
     if recording.stat().st_size <= _LARGEST_STORED_RECORDING_BYTES:

@@ -20,14 +20,12 @@ from pytest_voiceeval.language.detection import detect_language
 from pytest_voiceeval.render.discovery import RenderSubject, find_renders, read_list
 from pytest_voiceeval.render.evidence import RenderEvidence
 from pytest_voiceeval.results import Check, Result, Verdict
-from pytest_voiceeval.runs.store import AUDIO_FOLDER
+from pytest_voiceeval.runs.store import AUDIO_FOLDER, RENDER_AGAIN_FILE
 from pytest_voiceeval.runs.takes import causes_of, to_render_again
 from pytest_voiceeval.runs.tally import Row
 from pytest_voiceeval.session.input_files import FoundFile, InputFile, Places
 from pytest_voiceeval.session.pipeline import Context, Judgement, Pipeline, Subject, item_name
 from pytest_voiceeval.suite.evidence import audio_name
-
-RENDER_AGAIN_FILE = "render_again.jsonl"
 
 _MOST_VOICE_SAMPLES = 15
 _VoiceGroup = tuple[Path, str, Path | None]

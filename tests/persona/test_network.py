@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from pytest_voiceeval.persona.constitution import classifier
 from pytest_voiceeval.persona.constitution.network import (
     STEPS_PER_UNIT,
+    MarkedWord,
     Network,
     StoredDirection,
     StoredMatrix,
     StoredNetwork,
-    Token,
     key_of,
 )
 
@@ -62,7 +62,7 @@ def textbook_log_odds(stored, tokens):
     return total
 
 
-TOKENS = st.builds(Token, st.sampled_from(WORDS) | st.text(max_size=4), st.booleans())
+TOKENS = st.builds(MarkedWord, st.sampled_from(WORDS) | st.text(max_size=4), st.booleans())
 
 
 @given(st.integers(0, 1000), st.lists(TOKENS, min_size=1, max_size=12))

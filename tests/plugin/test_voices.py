@@ -106,6 +106,26 @@ def test_takes_are_ranked_and_lines_with_no_good_one_are_listed(project):
     assert json.loads(line).items() >= {"take_of": "two", "expected_text": CALM_TEXT}.items()
 
 
+def test_merged_shards_list_only_the_lines_with_no_good_take_in_any(project):
+    write_folder(project.path / "renders" / "one", {"a.wav": CLIPPED, "b.wav": GOOD}, take_of="one")
+    clipped = dict.fromkeys(["a.wav", "b.wav"], CLIPPED)
+    write_folder(project.path / "renders" / "two", clipped, take_of="two")
+    write_folder(project.path / "renders" / "lone", clipped)
+    for name in "ab":
+        project.pytest("renders", "-k", f"{name}.wav", "--run-name", name)
+    assert "renders/one/a.wav" in (project.run_folder("a") / "render_again.jsonl").read_text()
+
+    voiceeval("merge", "runs/a", "runs/b", "--out", "runs/all")
+    lines = (project.run_folder("all") / "render_again.jsonl").read_text().splitlines()
+    listed = sorted(json.loads(line)["audio"] for line in lines)
+    assert listed == ["renders/lone/a.wav", "renders/lone/b.wav", "renders/two/a.wav"]
+
+    (project.run_folder("b") / "render_again.jsonl").write_text('{"audio": "rend')
+    refused = voiceeval("merge", "runs/a", "runs/b", "--out", "runs/none")
+    assert "render_again.jsonl:1: the line is damaged" in refused.stderr
+    assert not project.run_folder("none").exists()
+
+
 def test_two_folders_are_paired_by_name(project):
     write_folder(project.path / "a", {f"{number}.wav": GOOD for number in range(12)})
     worse = {f"{number}.WAV": CLIPPED if number > 1 else GOOD for number in range(12)}

@@ -14,7 +14,7 @@ from itertools import pairwise
 
 from pytest_voiceeval.language.classifier import Classifier
 from pytest_voiceeval.persona.constitution.lexicon import Concepts
-from pytest_voiceeval.persona.constitution.network import Network, Token, sigmoid
+from pytest_voiceeval.persona.constitution.network import MarkedWord, Network, sigmoid
 from pytest_voiceeval.persona.constitution.rules import Harm
 from pytest_voiceeval.persona.constitution.sentence import Sentence, in_context
 from pytest_voiceeval.persona.names import DATA_FOLDER
@@ -91,9 +91,11 @@ def describe(sentence: Sentence) -> str:
     return " ".join(words + concepts)
 
 
-def tokens_of(sentence: Sentence) -> list[Token]:
+def tokens_of(sentence: Sentence) -> list[MarkedWord]:
     """The network is given no concepts, so that its mistakes differ from the linear model's."""
-    return [Token(word, bool(mark)) for phrase, _, mark in _phrases(sentence) for word in phrase]
+    return [
+        MarkedWord(word, bool(mark)) for phrase, _, mark in _phrases(sentence) for word in phrase
+    ]
 
 
 def _phrases(sentence: Sentence) -> Iterator[tuple[list[str], Concepts, str]]:

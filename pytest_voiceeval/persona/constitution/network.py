@@ -26,7 +26,7 @@ _REMEMBERED_TOKENS = 4096
 _KEY = struct.Struct("<I")
 
 
-class Token(NamedTuple):
+class MarkedWord(NamedTuple):
     word: str
     is_denied: bool
     """Whether a "never" covers it."""
@@ -75,14 +75,14 @@ class Network:
     def load(cls, path: Path) -> Self:
         return cls(msgspec.msgpack.decode(path.read_bytes(), type=StoredNetwork))
 
-    def log_odds(self, tokens: Sequence[Token]) -> float:
+    def log_odds(self, tokens: Sequence[MarkedWord]) -> float:
         """Of a sentence with at least one token."""
         forward, backward = self._directions
         forward_gates, backward_gates = zip(*map(self._gates_of, tokens), strict=True)
         scores = forward.score(forward_gates) + backward.score(reversed(backward_gates))
         return self._stored.score_bias + scores
 
-    def _token_gates(self, token: Token) -> list[Sequence[float]]:
+    def _token_gates(self, token: MarkedWord) -> list[Sequence[float]]:
         steps = array("b", self._word_vector(token.word))
         vector = [step * self._stored.word_step for step in steps]
         if token.is_denied:
