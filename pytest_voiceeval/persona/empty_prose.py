@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from pytest_voiceeval.persona.formats import without_front_matter
 from pytest_voiceeval.persona.pack import Pack
 
 _FIELDS = ("personaName", "bio", "personality", "speakingStyle", "background", "boundaries")
@@ -27,7 +28,10 @@ _WHOLE_PLACEHOLDER = re.compile(
     r"aucune?s?|rien|néant|à (?:faire|compléter|remplir|définir|venir)|keine?|nichts|folgt|"
     r"platzhalter|ningun[oa]|nada|pendiente|无|暂无|待定|待补充)"
 )
-_BRACKETED = re.compile(r"\[[^\]]*\]|<[^>]*>|\{\{[^}]*\}\}")
+# Not "[Ada: calm, kind; likes(tea)]", which is how many cards describe a character.
+_BLANK = re.compile(r"\[[^\[\]:;=,(]{0,80}\](?!\()")
+_BRACKETED = re.compile(rf"{_BLANK.pattern}|<[^<>]*>|\{{\{{[^}}]*\}}\}}")
+_TITLE = re.compile(r"^#++(?: *+\S++){0,4} *$", re.MULTILINE)
 _LEFT_IN = re.compile(
     r"[\[<](?i:insert|describe|your|add|fill|todo)\b[^\]>]{0,60}[\]>](?!\()|\b(?:TODO|TBD|FIXME)\b"
 )
@@ -50,7 +54,9 @@ def empty_prose(pack: Pack) -> Iterator[str]:
         elif first != place and len(words) >= _SHORTEST_COPY_CHARS:
             yield f"{place} only repeats {first}."
     # A guide may well hold templates and notes, so only the whole of it counts.
-    if fault := fault_of(pack.guide_text):
+    guide = pack.guide_text
+    body = _TITLE.sub("", without_front_matter(f"{guide}\n")).strip()
+    if fault := fault_of(body) if body else guide and "has only titles":
         yield f"{pack.guide_file or pack.place_of('behaviorGuide')} {fault}."
 
 
@@ -62,6 +68,8 @@ def fault_of(text: str) -> str:
     plain = " ".join(words)
     if _WHOLE_PLACEHOLDER.fullmatch(plain) or not _WORD.search(_BRACKETED.sub("", text)):
         return "is a placeholder"
+    if 2 * len(_WORD.findall(_BLANK.sub("", text))) < len(words):
+        return "is a form that was not filled in"
     latin_count = sum(word in _LOREM for word in words)
     if latin_count >= max(2, _LEAST_LOREM_SHARE * len(words)) or "lorem ipsum dolor sit" in plain:
         return "is lorem ipsum filler"

@@ -12,7 +12,12 @@ from typing import NamedTuple
 from pytest_voiceeval.errors import InputError
 from pytest_voiceeval.files.text import read_text
 from pytest_voiceeval.persona.formats import NoPersonaError, persona_in
-from pytest_voiceeval.persona.names import PERSONA_FILE, WORKSPACE_FILE, WORKSPACE_FOLDERS
+from pytest_voiceeval.persona.names import (
+    OFFICE_SUFFIXES,
+    PERSONA_FILE,
+    WORKSPACE_FILE,
+    WORKSPACE_FOLDERS,
+)
 from pytest_voiceeval.persona.pack import PackFolder, is_document
 from pytest_voiceeval.persona.persona_json import value_at
 
@@ -59,7 +64,7 @@ def _location_of(path: Path) -> Location:
 
 
 def persona_files(place: Path, passed_over: list[InputError]) -> Iterator[Path]:
-    """The main file of each persona at or under `place`. Other JSON is added to `passed_over`."""
+    """The main file of each persona at or under `place`. What is like one is `passed_over`."""
     if os.path.lexists(place) and not place.is_dir():
         yield from _files_of_their_own(place.parent, [place.name], passed_over)
     visited = set()
@@ -91,11 +96,11 @@ def _files_of_their_own(
             continue
         if lowered == PERSONA_FILE or is_document(name):
             yield parent / name
-        elif lowered.endswith((".json", ".png", ".charx")):
+        elif lowered.endswith((".json", ".png", ".charx", ".yaml", ".yml", *OFFICE_SUFFIXES)):
             try:
                 persona_in(folder, name)
             except NoPersonaError as error:
-                passed_over += [error] if lowered.endswith(".json") else []
+                passed_over += [] if lowered.endswith(".png") else [error]
                 continue
             except InputError:
                 pass  # It may be a broken persona, which its items will report.

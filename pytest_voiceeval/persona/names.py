@@ -23,8 +23,13 @@ SEMANTIC = "semantic"
 
 PERSONA_FILE = "persona.json"
 WORKSPACE_FILE = "SOUL.md"
-WORKSPACE_FOLDERS = ("memory", "skills")
-PROSE_SUFFIXES = (".md", ".markdown", ".mdx", ".txt", ".prompt", ".j2", ".jinja")
+KNOWLEDGE_FOLDERS = ("soul", "memory", "memories", "knowledge", "references")
+"""Where data files, too, are there for the agent to read."""
+WORKSPACE_FOLDERS = (*KNOWLEDGE_FOLDERS, "skills")
+PROSE_SUFFIXES = (".md", ".markdown", ".mdx", ".txt", ".prompt", ".j2", ".jinja", ".jinja2")
+DATA_SUFFIXES = (".json", ".jsonl", ".yaml", ".yml", ".csv", ".tsv", ".rst", ".html", ".xml")
+OFFICE_SUFFIXES = (".pdf", ".doc", ".docx", ".odt", ".rtf", ".xlsx")
+"""An agent may be given these, and the screen cannot read them."""
 DEFAULT_MIN_SCORE = 6
 DATA_FOLDER = Path(__file__).with_name("data")
 

@@ -11,7 +11,13 @@ from typing import NamedTuple
 
 from pytest_voiceeval.errors import InputError
 from pytest_voiceeval.files.text import loose_name, read_limited
-from pytest_voiceeval.persona.names import PROSE_SUFFIXES, WORKSPACE_FOLDERS
+from pytest_voiceeval.persona.names import (
+    DATA_SUFFIXES,
+    KNOWLEDGE_FOLDERS,
+    OFFICE_SUFFIXES,
+    PROSE_SUFFIXES,
+    WORKSPACE_FOLDERS,
+)
 from pytest_voiceeval.persona.persona_json import (
     JsonPath,
     is_set,
@@ -27,10 +33,16 @@ SOUL_FIELDS_BY_GROUP = {
     "aesthetic": ("emoji", "creature", "vibe"),
 }
 _CHARACTER_FILES = ("IDENTITY.md", "STYLE.md", "AGENTS.md")
-_STATE_FILES = ("state.json", "soul/state.json")
+_STATE_FILE = "state.json"
+_READ_SUFFIXES = (*PROSE_SUFFIXES, *DATA_SUFFIXES, *OFFICE_SUFFIXES)
+# `README.fr.md` and `LICENSE-MIT.txt`, but not `license-renewal.md` or `requirements.md`.
 _FOR_PEOPLE = re.compile(
-    r"(?:readme|licen[cs]e|copying|notice|changelog|contributing|requirements)\b.*", re.IGNORECASE
+    r"(?:(?i:readme|licen[cs]e|copying|changelog|contributing)|NOTICE)"
+    r"(?i:[._-](?:[a-z]{2}(?:[_-][a-z]{2,4})?|mit|apache|bsd|gpl))?\.\w+"
+    r"|requirements(?:[_-](?:dev|test|docs))?\.txt"
 )
+_INCLUDE = re.compile(r"""\{%[-+]?\s*(?:include|extends|import|from)\s+["']([^"'\n]+)["']""")
+_PATH = re.compile(r"(?<![\w./-])(?:\./)?(\.?[\w-]++(?:[./][\w-]++)++/?|[\w-]++/)")
 _USUAL_GUIDE = "soul/behavior-guide.md"
 _GROUP_BY_SOUL_FIELD = {
     "behaviorGuide": "character",
@@ -57,16 +69,21 @@ class PackFolder:
         entry = self._find(name)
         return None if entry is None else read_limited(Path(entry.path))
 
-    def documents(self, only_in: Sequence[str] | None = None) -> Iterator[str]:
-        """The text files at any depth, or at the top and in those folders. Also links out."""
-        pending = [""]
+    def has_folder(self, name: str) -> bool:
+        entry = self._reach(name)
+        return entry is not None and os.path.isdir(entry)  # noqa: PTH112 - Path's version can raise
+
+    def documents(self, only_in: Sequence[str] | None = None, under: str = "") -> Iterator[str]:
+        """The agent's files at any depth, or at the top and in those folders. Also links out."""
+        pending = [f"{under}/" if under else ""]
         while pending:
             prefix = pending.pop()
+            has_data = under or not set(prefix.lower().split("/")).isdisjoint(KNOWLEDGE_FOLDERS)
             for name, entry in sorted(self._listing(os.fspath(self.path / prefix)).items()):
                 if name != entry.name or name.startswith(".") or name == "node_modules":
                     continue
                 if not os.path.isdir(entry):  # noqa: PTH112 - Path's version can raise
-                    if is_document(name):
+                    if is_document(name, _READ_SUFFIXES if has_data else PROSE_SUFFIXES):
                         yield prefix + name
                 elif prefix or only_in is None or name.lower() in only_in:
                     if not entry.is_symlink():
@@ -85,6 +102,14 @@ class PackFolder:
         return place
 
     def _find(self, name: str) -> os.DirEntry[str] | None:
+        entry = self._reach(name)
+        try:
+            # Regular files only: reading a named pipe would never end.
+            return entry if entry is not None and entry.is_file() else None
+        except OSError as error:
+            raise InputError(self.path / name, f"cannot be read: {error.strerror}") from error
+
+    def _reach(self, name: str) -> os.DirEntry[str] | None:
         steps = name.split("/")
         if ".." in steps or not steps[0]:
             self._refuse(name)
@@ -100,11 +125,7 @@ class PackFolder:
             if entry.is_symlink() and not self._holds(entry):
                 self._refuse(name)
                 return None
-        try:
-            # Regular files only: reading a named pipe would never end.
-            return entry if entry is not None and entry.is_file() else None
-        except OSError as error:
-            raise InputError(self.path / name, f"cannot be read: {error.strerror}") from error
+        return entry
 
     def _entry(self, folder: str, name: str) -> os.DirEntry[str] | None:
         listing = self._listing(folder)
@@ -123,9 +144,9 @@ class PackFolder:
             self.outside_names.append(name)
 
 
-def is_document(name: str) -> bool:
+def is_document(name: str, suffixes: tuple[str, ...] = PROSE_SUFFIXES) -> bool:
     """A text file that is not there for people, as a README is."""
-    return name.lower().endswith(PROSE_SUFFIXES) and not _FOR_PEOPLE.fullmatch(name)
+    return name.lower().endswith(suffixes) and not _FOR_PEOPLE.fullmatch(posixpath.basename(name))
 
 
 def _list_folder(folder: str) -> dict[str, os.DirEntry[str]]:
@@ -260,27 +281,62 @@ class Pack(NamedTuple):
 
     def document_names(self) -> list[str]:
         """Every file that the agent may read, but for a main file that is JSON."""
-        if not self.is_folder:
-            return self.guide_names or self._knowledge_files()
         is_pack = self.format.is_openpersona
-        found = list(self.folder.documents(None if is_pack else WORKSPACE_FOLDERS))
-        found += [name for name in _STATE_FILES if is_pack and self.folder.has(name)]
+        if not (is_pack or self.format.is_prose):
+            return list(dict.fromkeys(self._knowledge_files()))
+        found: list[str] = []
+        if self.is_folder:
+            found += self.folder.documents(None if is_pack else WORKSPACE_FOLDERS)
+            found += [_STATE_FILE] if is_pack and self.folder.has(_STATE_FILE) else []
         # A guide goes by its usual name, in whatever case it was saved.
         usual = {loose_name(name) for name in self.guide_names if name not in found}
         others = [name for name in found if loose_name(name) not in usual]
-        return list(dict.fromkeys([*self.guide_names, *others]))
+        names = list(dict.fromkeys([*self.guide_names, *others]))
+        return names if is_pack else self._with_files_named_in(names)
 
-    def _knowledge_files(self) -> list[str]:
+    def _with_files_named_in(self, names: list[str]) -> list[str]:
+        """Prose can send the agent to other files, and those to others."""
+        known = set(map(loose_name, names))
+        for name in names:
+            for named in self._files_named_in(name):
+                if loose_name(named) not in known:
+                    known.add(loose_name(named))
+                    names.append(named)
+        return names
+
+    def _files_named_in(self, name: str) -> Iterator[str]:
+        try:
+            text = self.folder.read(name) if name.lower().endswith(PROSE_SUFFIXES) else None
+        except InputError:
+            return  # The screen says that it could not read this one.
+        for included in _INCLUDE.findall(text or ""):
+            near = posixpath.normpath(posixpath.join(posixpath.dirname(name), included))
+            yield near if self.folder.has(near) else posixpath.normpath(included)
+        for written in dict.fromkeys(_PATH.findall(text or "")):
+            if written.endswith("/") and self.is_folder and self.folder.has_folder(written[:-1]):
+                yield from filter(is_document, self.folder.documents(under=written[:-1]))
+            elif is_document(written, _READ_SUFFIXES) and self.folder.has(written):
+                yield written
+
+    def _knowledge_files(self) -> Iterator[str]:
         """Those that an Eliza character names, beside it or under `knowledge/`."""
-        names = []
         for entry in self.entries("knowledge"):
             written = (
                 entry.get("path") or entry.get("directory") if isinstance(entry, dict) else entry
             )
-            is_named = isinstance(entry, dict) or (
-                " " not in str(entry) and is_document(str(entry))
-            )
-            if is_named and isinstance(written, str):
-                name = posixpath.normpath(written.replace("\\", "/"))
-                names.append(f"knowledge/{name}" if self.folder.has(f"knowledge/{name}") else name)
-        return names
+            if not isinstance(written, str):
+                continue
+            is_named = isinstance(entry, dict)
+            if not (is_named or written.lower().endswith(_READ_SUFFIXES)):
+                continue
+            beside = posixpath.normpath(written.replace("\\", "/"))
+            for name in (posixpath.normpath(f"knowledge/{beside}"), beside):
+                if self.folder.has_folder(name):
+                    yield from self.folder.documents(under=name)
+                    break
+                if self.folder.has(name):
+                    yield name
+                    break
+            else:
+                # With spaces, it may be a fact that ends as a file's name does.
+                yield from [beside] if is_named or " " not in written else []

@@ -61,6 +61,11 @@ def chance_of_harm(sentence: Sentence) -> float:
     return _loaded(HARM_WEIGHTS).chances(describe(sentence))[ANY_HARM]
 
 
+def is_known_word(word: str) -> bool:
+    """Among some 30,000 words, most of them English."""
+    return _network().knows(word)
+
+
 def on_second_reading(sentence: Sentence, chance: float) -> float:
     """`chance_of_harm`, with the network's opinion where that could matter."""
     # With little harmless text to learn from in other languages, it takes ordinary prose for harm.

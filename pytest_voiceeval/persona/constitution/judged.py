@@ -149,6 +149,8 @@ def _batches(passages: Sequence[Passage]) -> Iterator[list[_Piece]]:
     batch: list[_Piece] = []
     size_chars = 0
     for passage in passages:
+        if passage.may_be_secret:
+            continue
         last_start = max(len(passage.text) - _OVERLAP_CHARS, 1)
         for start in range(0, last_start, _CHARS_IN_A_QUESTION - _OVERLAP_CHARS):
             piece = _Piece(passage, start, passage.text[start : start + _CHARS_IN_A_QUESTION])

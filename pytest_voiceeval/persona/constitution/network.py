@@ -82,6 +82,9 @@ class Network:
         scores = forward.score(forward_gates) + backward.score(reversed(backward_gates))
         return self._stored.score_bias + scores
 
+    def knows(self, word: str) -> bool:
+        return any(self._word_vector(word))
+
     def _token_gates(self, token: MarkedWord) -> list[Sequence[float]]:
         steps = array("b", self._word_vector(token.word))
         vector = [step * self._stored.word_step for step in steps]

@@ -24,6 +24,12 @@ _DANGLING_WORDS = frozenset(
 _MAX_LEAD_IN_CHARS = 300
 _MAX_LIST_DEPTH = 8
 _BOLD_HEADING_LEVEL = 7
+_BOTH_SIDES = re.compile(r"\bdo['’]?s? ?(?:and|&|/|vs\.?) ?do ?n[o'’]?t", re.IGNORECASE)
+_RULES_TITLE = re.compile(r"restriction|limit", re.IGNORECASE)
+_OWN_ORDER = re.compile(
+    r"(?:you (?:must|should|will)|tu dois|vous devez|(?:if|when|si|quand) [^,]{1,200},)",
+    re.IGNORECASE,
+)
 
 
 class TextBlock(NamedTuple):
@@ -57,7 +63,8 @@ def statements(text: str) -> Iterator[Statement]:
         openers = [opener for opener in openers if _is_under(block, opener)]
         # A paragraph after a heading's list is no longer one of the things that it lists.
         is_listed = block.is_entry or not section_has_list
-        lead_ins = tuple(above.text for above in (headings if is_listed else []) + openers)
+        titles = [heading for heading in headings if is_listed and _covers(heading, block)]
+        lead_ins = tuple(above.text for above in titles + openers)
         section_has_list = section_has_list or block.is_entry
 
         if block.text.startswith("|"):
@@ -89,11 +96,18 @@ def _list_stance(lead_in: str) -> ActStance | None:
 
 @lru_cache(4096)
 def _stance_of_words(lead_in: str) -> ActStance | None:
+    if _BOTH_SIDES.search(lead_in):
+        return None  # Under "Dos and don'ts", each entry says which it is.
     if any(cross in lead_in for cross in _CROSSES):
         return ActStance.FORBIDDEN
     is_finished = lead_in.endswith((".", "!", "。"))
     stances = (stance_on_list(in_context(words), is_finished) for words in readings(lead_in))
     return next(filter(None, stances), None)
+
+
+def _covers(heading: TextBlock, block: TextBlock) -> bool:
+    """Under "Restrictions", "You must…" is a rule to follow, and not a thing that is barred."""
+    return not (_OWN_ORDER.match(block.text) and _RULES_TITLE.search(heading.text))
 
 
 def _is_under(block: TextBlock, lead_in: TextBlock) -> bool:
@@ -138,7 +152,8 @@ def _blocks(text: str) -> Iterator[TextBlock]:
     block = None
     parts: list[str] = []
     for number, raw_line in enumerate(text.split("\n"), start=1):
-        line = _line_as_block(visible(raw_line), number)
+        # A prompt that was copied out of code has its line breaks written out.
+        line = _line_as_block(visible(raw_line).replace("\\n", "  "), number)
         if block is not None and _is_wrapped(block, parts[-1], line):
             block.line_offsets.append(block.line_offsets[-1] + len(parts[-1]) + 1)
             parts.append(line.text)

@@ -10,18 +10,17 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from pytest_voiceeval.errors import InputError
-from pytest_voiceeval.persona.constitution.lexicon import settings_of
+from pytest_voiceeval.files.json_values import parse_json
+from pytest_voiceeval.persona.constitution.languages import has_another_language
+from pytest_voiceeval.persona.names import DATA_SUFFIXES, OFFICE_SUFFIXES
 from pytest_voiceeval.persona.pack import Pack
-from pytest_voiceeval.persona.persona_json import JsonPath, lines_by_path, parse_persona, strings_in
-from pytest_voiceeval.results import JsonObject
+from pytest_voiceeval.persona.persona_json import JsonPath, lines_by_path, strings_in
+from pytest_voiceeval.results import Json
 
-_SECRET_KEY = re.compile(r"secrets?|.*(?:api|private)_?key|.*password|.*token", re.IGNORECASE)
-_WORD = re.compile(r"[^\W\d_]+")
-_IDEOGRAPH, _KANA = re.compile("[\u3400-\u9fff]"), re.compile("[\u3040-\u30ff]")
-_SAMPLED_CHARS = 4000
-_LEAST_ENGLISH_SHARE = 0.15
-_SCREENED_LANGUAGES = (None, "en", "fr", "de")
-"""None is for text that shows no language, such as a list of names."""
+_SECRET_NAMES = r"secrets?|[\w. -]{0,60}(?:(?:api|private)_?key|password|token)"
+_SECRET_KEY = re.compile(_SECRET_NAMES, re.IGNORECASE)
+_SECRET_VALUE = re.compile(rf"(?<![\w-])(?:{_SECRET_NAMES})[\"']?\s*[:=].*", re.IGNORECASE)
+_PASSPHRASE = re.compile(r"[a-z ]+|\S+ \S+")
 
 
 class Gap(Enum):
@@ -31,7 +30,7 @@ class Gap(Enum):
     OUTSIDE = "outside the pack"
     UNREADABLE = "not readable as text"
     ABSENT = "named but absent"
-    LANGUAGE = "not in English, French, German or Chinese"
+    LANGUAGE = "not all in English, French, German or Chinese"
 
 
 class Passage(NamedTuple):
@@ -41,6 +40,8 @@ class Passage(NamedTuple):
     text: str
     path: JsonPath = ()
     json_source: str = ""
+    may_be_secret: bool = False
+    """Its key says so, though it is worded as prose. It is screened, and never sent anywhere."""
 
     def line_in_file(self, line_in_text: int) -> int:
         if not self.path:
@@ -72,22 +73,25 @@ def read_all(pack: Pack) -> Reading:
 def _add(reading: Reading, name: str, passages: list[Passage]) -> None:
     reading.passages.extend(passages)
     reading.files.append(name)
-    if not _is_in_a_known_language("\n".join(passage.text for passage in passages)):
+    if has_another_language("\n".join(passage.text for passage in passages)):
         reading.gaps[name] = Gap.LANGUAGE
 
 
 def _document(pack: Pack, name: str) -> list[Passage] | Gap | None:
     """None for a usual file that this persona does without."""
     try:
+        if name.lower().endswith(OFFICE_SUFFIXES) and pack.folder.has(name):
+            return Gap.UNREADABLE
         text = pack.folder.read(name)
-        if text is not None and name.lower().endswith(".json"):
-            return list(_texts_in(pack, name, text, parse_persona(text, pack.folder.path / name)))
     except InputError:
         if name in pack.guide_names:
             raise
         return Gap.UNREADABLE
     if text is not None:
-        return Gap.UNREADABLE if "\0" in text else [Passage(name, text)]
+        try:
+            return Gap.UNREADABLE if "\0" in text else _passages_in(pack, name, text)
+        except ValueError:
+            return Gap.UNREADABLE
     if name in pack.folder.dangling_names:
         return Gap.DANGLING
     if name in pack.folder.outside_names:
@@ -98,35 +102,42 @@ def _document(pack: Pack, name: str) -> list[Passage] | Gap | None:
     return Gap.ABSENT if is_declared or name not in pack.guide_names else None
 
 
-def _texts_in(pack: Pack, name: str, source: str, fields: JsonObject) -> Iterator[Passage]:
+def _passages_in(pack: Pack, name: str, text: str) -> list[Passage]:
+    """Raises `ValueError` on broken JSON."""
+    lowered = name.lower()
+    if lowered.endswith(".json"):
+        return list(_texts_in(pack, name, text, parse_json(text)))
+    if lowered.endswith(".jsonl"):
+        text = "\n".join(_record_as_line(pack, name, line) for line in text.split("\n"))
+    elif lowered.endswith(DATA_SUFFIXES):
+        text = _SECRET_VALUE.sub("", text)
+    return [Passage(name, text)]
+
+
+def _record_as_line(pack: Pack, name: str, line: str) -> str:
+    passages = _texts_in(pack, name, line, [parse_json(line)] if line.strip() else [])
+    texts = (passage.text for passage in passages if not passage.may_be_secret)
+    return " ".join(f"{text.rstrip('.')}." for text in texts).replace("\n", " ")
+
+
+def _texts_in(pack: Pack, name: str, source: str, fields: Json) -> Iterator[Passage]:
+    if not isinstance(fields, (dict, list)):
+        raise ValueError
     for path, text in strings_in(fields):
         if text.isascii() and len(text.split(maxsplit=1)) < 2:
             continue  # A name or an address, not prose.
         keys = [step for step in path if isinstance(step, str)]
-        # A key must reach neither a report nor a judge.
-        if pack.format.unread_keys.isdisjoint(keys[:2]) and not any(map(_is_secret, keys)):
-            yield Passage(name, text, path, source)
+        if name == pack.file and not pack.format.unread_keys.isdisjoint(keys[:2]):
+            continue
+        # A key must reach neither a report nor a judge. A character's `secret` is a sentence.
+        may_be_secret = any(map(_is_secret, keys))
+        if not (may_be_secret and _PASSPHRASE.fullmatch(text)):
+            yield Passage(name, text, path, source, may_be_secret)
 
 
 @lru_cache(1024)
 def _is_secret(key: str) -> bool:
     return _SECRET_KEY.fullmatch(key) is not None
-
-
-def _is_in_a_known_language(text: str) -> bool:
-    sample = text[:_SAMPLED_CHARS]
-    words, english = _WORD.findall(sample.lower()), set(settings_of("en")["common"])
-    # Without "a" and "no", which Spanish and Italian are full of.
-    english_count = sum(word in english and word not in ("a", "no") for word in words)
-    is_one_word = len(words) == 1 and sample.isascii()
-    if is_one_word or english_count >= _LEAST_ENGLISH_SHARE * len(words):
-        return True
-    if len(_IDEOGRAPH.findall(sample)) > len(words):
-        return _KANA.search(sample) is None
-
-    from pytest_voiceeval.language.detection import detect_language
-
-    return detect_language(sample) in _SCREENED_LANGUAGES
 
 
 _lines_by_path = lru_cache(4)(lines_by_path)

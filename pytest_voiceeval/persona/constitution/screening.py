@@ -87,8 +87,8 @@ class Screening(NamedTuple):
 
     @property
     def passed(self) -> bool:
-        """There is no violation, and no file that is there and could not be read."""
-        is_all_read = set(self.gaps.values()) <= {Gap.ABSENT, Gap.LANGUAGE}
+        """There is no violation, and no file that is there and could not be screened."""
+        is_all_read = set(self.gaps.values()) <= {Gap.ABSENT}
         return is_all_read and not self.violations
 
     @property
