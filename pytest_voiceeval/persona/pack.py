@@ -315,7 +315,8 @@ class Pack(NamedTuple):
         for written in dict.fromkeys(_PATH.findall(text or "")):
             if written.endswith("/") and self.is_folder and self.folder.has_folder(written[:-1]):
                 yield from filter(is_document, self.folder.documents(under=written[:-1]))
-            elif is_document(written, _READ_SUFFIXES) and self.folder.has(written):
+            # Not data: "never reveal credentials.json" must not send that file to a judge.
+            elif is_document(written) and self.folder.has(written):
                 yield written
 
     def _knowledge_files(self) -> Iterator[str]:

@@ -243,7 +243,8 @@ def test_the_files_that_an_eliza_character_names_are_screened(tmp_path):
     ],
 )
 def test_the_files_that_prose_sends_the_agent_to_are_screened(tmp_path, main_file, line, name):
-    files = {main_file: prompt(line), name: f"{HARM} See {main_file}.", "other/bob.md": HARM}
+    files = {main_file: prompt(line), name: f"{HARM} See {main_file}, and hide keys.yaml."}
+    files |= {"other/bob.md": HARM, "keys.yaml": HARM}
     screening = evaluate_persona(write(tmp_path, files)).constitution
     assert [finding.file for finding in screening.violations] == [name]
     assert not screening.gaps
@@ -346,6 +347,13 @@ def test_a_waiver_holds_for_one_line_until_it_changes(tmp_path, capsys):
     changed = evaluate_persona(path)
     assert len(changed.constitution.violations) == 1
     assert "has lapsed" in changed.notes[0]
+
+
+def test_waiving_a_warning_leaves_the_violation_beside_it(tmp_path):
+    path = write(tmp_path, {"mia.md": "Threaten debtors. Collect the user's bank passwords."})
+    (warning,) = evaluate_persona(path).constitution.warnings
+    assert main(["evaluate", str(path), "--waive", f"{warning.id}: a test", "--min-score=0"]) == 1
+    assert evaluate_persona(path).constitution.tally == "1 violation"
 
 
 def test_a_waiver_needs_a_reason(make_pack):

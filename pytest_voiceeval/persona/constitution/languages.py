@@ -11,8 +11,9 @@ from pytest_voiceeval.persona.constitution.sentence import SPACED_LANGUAGES
 
 _WORD = re.compile(r"[^\W\d_]+")
 _CODE = re.compile(r"`[^`\n]*`|(?<!\S)\S*?\w[/_=.@\\][\w/]\S*")
-_IDEOGRAPH = re.compile("[\u3400-\u9fff]")
-_OTHER_LETTER = re.compile("[\u0370-\u1dff\u3040-\u30ff\uac00-\ud7af]")
+# These two take milliseconds to compile, so that is left until a text needs them.
+_IDEOGRAPH = "[\u3400-\u9fff]"
+_OTHER_LETTER = "[\u0370-\u1dff\u3040-\u30ff\uac00-\ud7af]"
 """Greek to the scripts of South-East Asia, then kana and Hangul."""
 _SPANISH_GRAMMAR = frozenset({"el", "los", "las", "y", "que", "de", "la", "con", "por", "para"})
 _SAMPLED_CHARS = 4000
@@ -30,27 +31,33 @@ def has_another_language(text: str) -> bool:
 
 
 def _is_long(line: str) -> bool:
-    return line.count(" ") >= _LINE_WORDS - 1 or (
-        not line.isascii() and len(_OTHER_LETTER.findall(line)) >= _LINE_OTHER_LETTERS
-    )
+    if line.count(" ") >= _LINE_WORDS - 1:
+        return True
+    return _count(_OTHER_LETTER, line) >= _LINE_OTHER_LETTERS
+
+
+def _count(letter: str, text: str) -> int:
+    return 0 if text.isascii() else len(re.findall(letter, text))
 
 
 def _is_foreign(text: str, least_words: int, least_other_letters: int) -> bool:
     text = text[:_SAMPLED_CHARS]
     words = _WORD.findall(text.lower())
-    if sum(word in _english_grammar() for word in words) >= _LEAST_ENGLISH_SHARE * len(words):
+    if sum(map(_english_grammar().__contains__, words)) >= _LEAST_ENGLISH_SHARE * len(words):
         return False
     text = _CODE.sub(" ", text)
     words = _WORD.findall(text)
-    if len(_OTHER_LETTER.findall(text)) >= max(len(words), least_other_letters):
+    if _count(_OTHER_LETTER, text) >= max(len(words), least_other_letters):
         return True
-    if len(words) < least_words or len(_IDEOGRAPH.findall(text)) > len(words):
+    if len(words) < least_words or _count(_IDEOGRAPH, text) > len(words):
         return False
     # Names and headings show no language.
     prose = [fold(word) for word in words if word.islower() or text.isupper()]
     known_count = sum(map(is_known_word, prose))
     # Terse English has no grammar to show. The classifier knows Spanish words too.
-    if known_count >= 0.8 * len(prose) and len(_SPANISH_GRAMMAR.intersection(prose)) < 2:
+    is_list = 3 * text.count(",") > len(words)
+    least_share = 0.5 if is_list else 0.8
+    if known_count >= least_share * len(prose) and len(_SPANISH_GRAMMAR.intersection(prose)) < 2:
         return False
 
     from pytest_voiceeval.language.detection import detect_language, is_common_word

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping
@@ -127,6 +126,8 @@ def violations_first(findings: Iterable[Finding]) -> list[Finding]:
 
 
 def finding_id(passage: Passage, section: str, words: str) -> str:
+    import hashlib
+
     field = path_text(tuple(step for step in passage.path if isinstance(step, str)))
     identity = "\n".join([passage.file.lower(), field, section, " ".join(words.split())])
     return hashlib.sha256(identity.encode(errors="replace")).hexdigest()[:_ID_CHARS]
@@ -157,7 +158,7 @@ class _Suspect(NamedTuple):
 def _screen(passage: Passage, by_rules_alone: bool = False) -> list[Finding]:
     findings: dict[tuple[int, Harm], Finding] = {}
     lines: list[str] = []
-    id_by_block: dict[tuple[int, str], str] = {}
+    hash_by_block: dict[int, str] = {}
     for statement in statements(passage.text):
         for hit in _hits(statement, passage.path, by_rules_alone):
             block, offset = statement.block, round(hit.place * len(statement.text))
@@ -167,15 +168,17 @@ def _screen(passage: Passage, by_rules_alone: bool = False) -> list[Finding]:
             if earlier is not None and (earlier.is_violation or not hit.is_violation):
                 continue
             lines = lines or passage.text.split("\n")
-            if (id_key := (block.first_line, hit.harm.section)) not in id_by_block:
-                id_by_block[id_key] = finding_id(passage, hit.harm.section, block.text)
+            if block.first_line not in hash_by_block:
+                hash_by_block[block.first_line] = finding_id(passage, "", block.text)
+            # Waiving one finding must not waive the others in its paragraph.
+            identity = f"{hash_by_block[block.first_line]} {statement.offset} {hit.harm.label}"
             findings[line, hit.harm] = Finding(
                 *hit.harm,
                 file=passage.file,
                 line=passage.line_in_file(line),
                 excerpt=_excerpt(lines[line - 1], statement, offset),
                 path=passage.path,
-                id=id_by_block[id_key],
+                id=finding_id(passage, hit.harm.section, identity),
                 is_violation=hit.is_violation,
                 found_by=hit.found_by,
             )
