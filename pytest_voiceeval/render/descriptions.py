@@ -37,6 +37,7 @@ _MANIFEST_NAME = re.compile(
 )
 _OFTEN_UNRELATED = ("manifest.json", "manifest.jsonl", "manifest.txt", "renders.txt")
 _SPREADSHEETS = ("xlsx", "xls", "ods", "numbers")
+_ESCAPE = re.compile(r"(\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\.", re.IGNORECASE)
 _SNIFFED_BYTES = 8000
 _DELIMITERS = ",;\t|"
 _MOST_TITLE_ROWS = 30
@@ -269,7 +270,8 @@ def _json_document_rows(text: str, path: Path) -> Iterator[WrittenRow | InputErr
         parse_json(text)
     except ValueError:
         return _json_rows(text, path)
-    # JSON is YAML, whose reader knows each row's line, once no tab indents it.
+    # JSON is YAML, whose reader knows each row's line, once it has no tab and no surrogate pair.
+    text = _ESCAPE.sub(lambda found: json.loads(f'"{found[1]}"') if found[1] else found[0], text)
     return _yaml_rows(text.replace("\t", " "), path)
 
 

@@ -131,7 +131,11 @@ class Renders(Pipeline[RenderSubject, Judgement]):
                 self._note = f"To render again: {len(lines):,}, listed in {shown_path(path)}"
 
     def notes(self) -> list[str]:
-        return [self._note] if self._note else []
+        notes = [self._note] if self._note else []
+        renders = (one for file in self._input_files for one in self._renders_by_path[file.path])
+        if not self.settings.speaker_model and any(one.reference_audio for one in renders):
+            notes.append("Each reference_audio went unchecked. Add --speaker-model resemblyzer.")
+        return notes
 
     def _judge(self, subject: Subject[RenderSubject], render: RenderSubject) -> Result:
         from pytest_voiceeval.render.judging import RenderOptions, judge_render

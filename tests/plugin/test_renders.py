@@ -24,6 +24,14 @@ def takes(project):
     return takes
 
 
+def test_a_reference_that_no_model_heard_is_said_to_be_unchecked(project):
+    folder = shutil.copytree(REPOSITORY / "renders", project.path / "renders")
+    shutil.copy(folder / "calm.wav", folder / "copy.wav")
+    (folder / "copy.yaml").write_text("reference_audio: calm.wav\n")
+    project.pytest("renders").stdout.fnmatch_lines(["Each reference_audio went unchecked.*"])
+    project.pytest("renders/calm.wav").stdout.no_fnmatch_line("*reference_audio*")
+
+
 @pytest.mark.parametrize("workers", ["0", "2"])
 def test_each_file_is_a_test_and_missing_audio_fails(project, takes, workers):
     takes()

@@ -108,6 +108,13 @@ def test_a_text_whose_audio_is_missing_fails(folder, files):
     assert verdicts == ["review", "fail"]
 
 
+def test_a_json_manifest_may_hold_an_escaped_emoji(folder):
+    text = "Well done 😀, says C:\\ud83d\\ude00"
+    manifest = json.dumps([{"audio": "a.wav", "text": text}], indent=1)
+    (subject,) = folder({"a.wav": None, "renders.json": manifest})
+    assert subject.description.expected_text == text
+
+
 def test_a_sidecar_is_completed_by_a_text_and_its_reference_is_no_render(folder):
     sidecar = "tone: calm_precise\nreference_audio: voice.wav"
     (subject,) = folder({"a.wav": None, "voice.wav": None, "a.txt": "Hello", "a.yaml": sidecar})
