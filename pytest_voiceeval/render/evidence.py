@@ -181,6 +181,8 @@ class RenderFigures(NamedTuple):
     similarity: float | None
     defects: int | None
     score: float | None
+    text: str = ""
+    """What it should say."""
 
 
 class RenderEvidence(Evidence, kw_only=True, omit_defaults=True):
@@ -196,11 +198,12 @@ class RenderEvidence(Evidence, kw_only=True, omit_defaults=True):
     """Its file among the run's own audio, where `--tts` spoke it."""
     timing: Timing | None = None
 
-    def measures(self, result_id: str) -> RenderFigures:
-        name = self.name or PurePosixPath(result_id.rpartition("::")[0]).stem
+    def measures(self, result: Result) -> RenderFigures:
+        name = self.name or PurePosixPath(result.id.rpartition("::")[0]).stem
+        text = dict(result.context).get("text", "")
         report = self.report
         if not (report and report.prosody and report.intelligibility and report.quality):
-            return RenderFigures(name, self.take_of, 0.0, None, None, None, None, None)
+            return RenderFigures(name, self.take_of, 0.0, None, None, None, None, None, text)
         return RenderFigures(
             name,
             self.take_of,
@@ -210,6 +213,7 @@ class RenderEvidence(Evidence, kw_only=True, omit_defaults=True):
             similarity=report.speaker.reference_similarity if report.speaker else None,
             defects=len(report.quality.defects),
             score=report.overall_score,
+            text=text,
         )
 
     def judged(self, result: Result) -> list[object]:

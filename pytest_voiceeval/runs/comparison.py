@@ -20,6 +20,7 @@ from pytest_voiceeval.runs.pairing import (
     lost_count,
     pair_rows,
     run_obstacles,
+    says_other_lines,
     share_answers,
 )
 from pytest_voiceeval.runs.render_changes import MeasureChange, measure_changes
@@ -174,7 +175,8 @@ def compare(
 
 def compare_rows(base: Sequence[Row], new: Sequence[Row], strict_review: bool) -> Comparison:
     """An error in `new` counts against it. One in `base` is left out, or it would be a fix."""
-    matched = pair_rows(base, new)
+    named_alike = pair_rows(base, new)
+    matched = [pair for pair in named_alike if not says_other_lines(pair)]
     pairs = [pair for pair in matched if pair.before.verdict is not Verdict.ERROR]
     outcomes = [(after.dialogue, before.passes, after.passes) for before, after in pairs]
     overall = change_of(outcomes)
@@ -189,6 +191,9 @@ def compare_rows(base: Sequence[Row], new: Sequence[Row], strict_review: bool) -
         few = counted(overall.after.dialogue_count, unit)
         obstacles = [f"the pass rate fell, and chance cannot be told from a fault on {few}"]
     warnings = list(_left_out(len(base), len(new), len(matched), len(pairs)))
+    if other_count := len(named_alike) - len(matched):
+        renders = counted(other_count, "render")
+        warnings.append(f"The expected text differs for {renders} of the same name, left unpaired.")
     if changed_count := sum(map(is_asked_differently, pairs)):
         results = counted(changed_count, "result")
         warnings.append(f"The prompt, tools or history differ for {results}.")

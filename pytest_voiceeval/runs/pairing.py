@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from pytest_voiceeval.display import counted, one_line
@@ -15,6 +16,8 @@ _LEAST_SHARE_OF_BASE = 0.9
 """A suite may lose a few samples between two runs."""
 _LEAST_SHARE_OF_NEW = 0.5
 """It may gain many, since a baseline excuses none that it lacks."""
+_LEAST_TEXT_LIKENESS = 0.6
+"""Two models may be given one line with other tags, or with its numbers spelt out."""
 _GOOD = (Verdict.PASS, Verdict.REVIEW)
 
 
@@ -62,6 +65,14 @@ def _is_one_subject(pair: Pair) -> bool:
     if pair.before.suite == pair.after.suite:
         return before.visitor == after.visitor
     return before.labelled == after.labelled and not is_asked_differently(pair)
+
+
+def says_other_lines(pair: Pair) -> bool:
+    """Two folders may number different sentences alike."""
+    before, after = (row.render.text.casefold() if row.render else "" for row in pair)
+    if not before or not after or before == after:
+        return False
+    return SequenceMatcher(None, before, after, autojunk=False).ratio() < _LEAST_TEXT_LIKENESS
 
 
 def is_asked_differently(pair: Pair) -> bool:

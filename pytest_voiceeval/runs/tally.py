@@ -101,7 +101,7 @@ class Row:
             question=_question(result, evidence.question_hash),
             retry_causes=tuple(retry.cause for retry in evidence.retries),
             waits=tuple(ConversationEvidence.of(result).waits),
-            render=render.measures(result.id) if render else None,
+            render=render.measures(result) if render else None,
         )
 
     @property

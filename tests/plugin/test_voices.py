@@ -126,6 +126,18 @@ def test_merged_shards_list_only_the_lines_with_no_good_take_in_any(project):
     assert not project.run_folder("none").exists()
 
 
+def test_files_of_one_name_and_different_lines_are_not_compared(project):
+    files = {f"{number}.wav": GOOD for number in range(3)}
+    write_folder(project.path / "a", files)
+    write_folder(project.path / "tagged", files, expected_text=f"[sigh] {CALM_TEXT.upper()}")
+    other = "Your parcel will arrive on Monday, between nine and noon."
+    write_folder(project.path / "other", files, expected_text=other, transcript=other)
+    assert voiceeval("compare", "a", "tagged").returncode == 0
+    compared = voiceeval("compare", "runs/a", "other")
+    assert compared.returncode == 2
+    assert "The expected text differs for 3 renders" in compared.stderr
+
+
 def test_two_folders_are_paired_by_name(project):
     write_folder(project.path / "a", {f"{number}.wav": GOOD for number in range(12)})
     worse = {f"{number}.WAV": CLIPPED if number > 1 else GOOD for number in range(12)}

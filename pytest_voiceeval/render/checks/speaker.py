@@ -75,7 +75,7 @@ def _check_reference(own: VoicePrint, reference: VoicePrint | None, figures: Spe
     if reference is None:
         return Check("speaker.reference", Verdict.SKIP, "no reference_audio")
     value = figures.reference_similarity = round(float(own.whole @ reference.whole), 3)
-    detail = f"similarity {value:.2f} to the reference voice"
+    detail = f"similarity {value:.3f} to the reference voice"
     if value >= _SAME_AS_ONE:
         return Check("speaker.reference", Verdict.PASS, detail, value)
     verdict = Verdict.FAIL if value < _SURELY_ANOTHER else Verdict.REVIEW
@@ -93,7 +93,7 @@ def _check_folder(own: VoicePrint, others: Sequence[VoicePrint], figures: Speake
         detail = "the folder has no main voice. Give each take a `speaker` to group them"
         return Check("speaker.folder", Verdict.SKIP, detail, lacks_evidence=True)
     value = figures.folder_similarity = round(float(own.whole @ unit_length(usual.sum(axis=0))), 3)
-    detail = f"similarity {value:.2f} to the folder's main voice"
+    detail = f"similarity {value:.3f} to the folder's main voice"
     if value >= _SAME_AS_MANY:
         return Check("speaker.folder", Verdict.PASS, detail, value)
     detail += f", under {_SAME_AS_MANY}"
