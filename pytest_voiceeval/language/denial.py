@@ -26,7 +26,7 @@ def denies(text: str, fact: str, language: str | None, today: date | None = None
         return Match.NO
     sure = [
         *_denied_after(lexicon.denial, folded, fact, language, today),
-        *_denied_before(folded, fact, language),
+        *_denied_before(folded, fact, language, today),
     ]
     doubtful = list(_denied_after(lexicon.doubtful_denial, folded, fact, language, today))
     for spans, match in ((sure, Match.YES), (sure + doubtful, Match.MAYBE)):
@@ -76,14 +76,16 @@ def _denied_after(
             yield denial.start(), end
 
 
-def _denied_before(folded: str, fact: str, language: str | None) -> Iterator[tuple[int, int]]:
+def _denied_before(
+    folded: str, fact: str, language: str | None, today: date | None
+) -> Iterator[tuple[int, int]]:
     """Where each "7:30 is not available" starts and ends."""
     lexicon = lexicon_of(language)
     for denial in islice(lexicon.denial_after.finditer(folded), _MOST_DENIALS):
         end = denial.start()
         before = folded[max(end - _CLAUSE_CHARS, 0) : end]
         subject = "".join([clause for clause in lexicon.clause_end.split(before) if clause][-1:])
-        if _ends_with(subject, fact, language):
+        if _ends_with(subject, fact, language, today):
             yield end - len(subject), denial.end()
 
 
@@ -103,7 +105,13 @@ def _opens_with(text: str, fact: str, language: str | None, today: date | None) 
     return given[0].text in forms
 
 
-def _ends_with(text: str, fact: str, language: str | None) -> bool:
+def _ends_with(text: str, fact: str, language: str | None, today: date | None) -> bool:
     wanted, given = read_terms(fact, language), read_terms(text, language)
+    # In "10:15 tomorrow is not possible", the day itself may be.
+    is_a_day = len(wanted) == 1 and wanted[0].kind is TermKind.DATE
+    if is_a_day and all(term.kind is TermKind.WORD for term in given):
+        days = named_days(" ".join(text.split()[-2:]), language)
+        if any(named.match(wanted[0], today) is Match.YES for named in days):
+            return True
     starts = [index for index, term in enumerate(given) if not term.attached]
     return bool(wanted) and align_assuming(wanted, given, starts, [len(given)])

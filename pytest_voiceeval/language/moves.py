@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 import math
+import re
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache, lru_cache
@@ -13,6 +14,7 @@ from pathlib import Path
 
 from pytest_voiceeval.display import one_line
 from pytest_voiceeval.language.classifier import Classifier
+from pytest_voiceeval.language.lexicon import READABLE, LanguageData, pattern
 from pytest_voiceeval.language.tokens import split_sentences
 
 WEIGHTS_FOLDER = Path(__file__).with_name("data") / "classifiers"
@@ -24,6 +26,13 @@ TOPICS = (
 
 _SURE, _LIKELY, _POSSIBLE = 0.8, 0.5, 0.2
 _QUOTE_CHARS = 160
+
+
+class _ClauseWords(LanguageData):
+    contrast = pattern(r"\b(?:{}) ", re.IGNORECASE)
+
+
+_WORDS = _ClauseWords("reading.toml", READABLE)
 
 
 class Act(StrEnum):
@@ -86,6 +95,13 @@ class Topics:
 @lru_cache(maxsize=256)
 def moves_of(text: str) -> Moves:
     chances = {one: _chances(one) for one in sentences_of(text)}
+    # Bad news can drown the claim after it: "I couldn't send the text, but you are booked."
+    for sentence in [one for one in chances if chances[one][Act.SUCCEEDS] < _LIKELY]:
+        opening, *clauses = _WORDS.contrast.split(sentence)
+        for clause in clauses:
+            is_a_claim = (own := _chances(clause))[Act.SUCCEEDS] >= _SURE
+            if is_a_claim and moves_of(opening).surely(Act.FAILS, Act.FINDS_NOTHING):
+                chances[clause] = own
     highest = {act.value: max((one[act] for one in chances.values()), default=0.0) for act in Act}
     return Moves(chances, highest)
 

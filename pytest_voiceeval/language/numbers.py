@@ -12,6 +12,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from pytest_voiceeval.language.lexicon import Lexicon, NumberWord
+from pytest_voiceeval.language.measures import read_unit
 from pytest_voiceeval.language.tokens import Joint, Shape, Token, Tokens
 
 _DIGITS_OF_A_CODE = 3
@@ -391,7 +392,7 @@ def _bare_fraction(tokens: Tokens, start: int) -> tuple[Token, int] | None:
         tokens.at(end).shape is Shape.INTEGER and tokens.at(end).spelled and tokens.continues(end)
     ):
         end += 1
-    is_an_amount = tokens.phrase(end, lexicon.units) or tokens.word(end) == "%"
+    is_an_amount = read_unit(tokens, end) or tokens.word(end) == "%"
     if (
         end == start + 1
         or not is_an_amount

@@ -1,5 +1,7 @@
 """Facts in other units, dictated or shortened, and words that only look like a fact."""
 
+from datetime import date
+
 import pytest
 
 from pytest_voiceeval.language.denial import denies
@@ -73,6 +75,23 @@ def test_values_in_other_units(one, other, match):
     assert same_value(one, other, "en") is same_value(other, one, "en") is match
 
 
+def test_a_bare_fraction_of_a_prefixed_unit():
+    assert carries("Take point five milligrams.", "0.5 mg", "en") is Match.YES
+    assert carries("Take point five milligrams.", "5 mg", "en") is Match.NO
+
+
+@pytest.mark.parametrize(
+    ("text", "match"),
+    [
+        ("Tomorrow is not possible.", Match.YES),
+        ("Friday is not possible, but tomorrow is.", Match.NO),
+        ("10:15 tomorrow is not possible.", Match.NO),
+    ],
+)
+def test_a_day_is_denied_by_its_name(text, match):
+    assert denies(text, "2026-03-11", "en", date(2026, 3, 10)) is match
+
+
 def test_a_converted_length_has_a_source():
     assert not unsupported_in("It takes 90 minutes.", ["1.5 hours"], "en")
     assert unsupported_in("It takes 80 minutes.", ["1.5 hours"], "en")
@@ -84,6 +103,7 @@ def test_a_converted_length_has_a_source():
         ("en", "08:30", "We no longer open at 8:30.", True),
         ("en", "08:30", "We don't open until 8:30.", False),
         ("en", "cancelled", "It hasn't been cancelled.", True),
+        ("en", "approved", "Your loan is yet to be approved.", True),
         ("fr", "ouvert", "Ce n'est pas encore ouvert.", True),
         ("fr", "08:30", "Nous n'ouvrons pas avant 8h30.", False),
     ],

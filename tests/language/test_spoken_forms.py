@@ -22,7 +22,7 @@ def test_every_entry_is_known_and_can_be_built(language):
     """A misspelt entry would be left out without a word."""
     declared = {name for name, value in vars(Lexicon).items() if isinstance(value, DataEntry)}
     read_elsewhere = {"also_reads", "false_friends", "counting", "ordinal_endings"}
-    read_elsewhere |= {"delivery", "likely_tags", "asks_to_fill", "placeholders"}
+    read_elsewhere |= {"delivery", "likely_tags", "asks_to_fill", "placeholders", "contrast"}
     assert set(read_entries(language, "reading.toml")) <= declared | read_elsewhere
     assert all(getattr(lexicon_of(language), name) is not None for name in declared)
 

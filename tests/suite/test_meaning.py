@@ -279,3 +279,89 @@ def test_small_talk_claims_nothing(lang, words):
 def test_words_that_name_no_deed_never_fail_where_the_reference_only_chats():
     checks = checks_on("You're all set.", reference="Please have a seat while you wait.")
     assert checks["reply.grounded"].verdict == "review"
+
+
+def grounded_after(tool, result, claim="Your appointment is booked.", arguments=WHO, **fields):
+    made = [{"name": tool, "arguments": arguments, "result": result}]
+    return checks_on(claim, after=made, **fields)["reply.grounded"].verdict
+
+
+@pytest.mark.parametrize(
+    ("result", "verdict"),
+    [
+        ({"success": "false"}, "fail"),
+        ({"ok": 0, "id": 4}, "fail"),
+        ("{'success': False, 'id': None}", "fail"),
+        ({"statusCode": 200, "body": '{"error": "no slot"}'}, "fail"),
+        ({"failure_reason": "x1"}, "fail"),
+        ([{"ok": False}, {"ok": False}], "fail"),
+        ("Request timed out after 30s", "fail"),
+        ("Missing required parameter: date", "fail"),
+        ([{"ok": True}, {"ok": False}], "review"),
+        ({"booking": None}, "review"),
+        ({"rows_affected": 0}, "review"),
+        ({"confirmation_code": 482}, "pass"),
+        ({"status": "paid_in_full", "service_type": "full service"}, "pass"),
+        ({"id": 4, "cancelled": False, "sms": {"sent": False}}, "pass"),
+        ({"status": "confirmed", "completed": False}, "pass"),
+        ({"status": 0}, "pass"),
+        ({"error": None}, "pass"),
+    ],
+    ids=str,
+)
+def test_a_result_is_read_for_what_the_call_was_to_do(result, verdict):
+    assert grounded_after("book", result) == verdict
+
+
+@pytest.mark.parametrize(
+    "result",
+    [{"balance": 0}, [{"available": True}, {"available": False}], "We make no exceptions to that."],
+    ids=str,
+)
+def test_a_tool_that_may_only_look_up_can_return_any_data(result):
+    assert grounded_after("account", result, "Your balance is zero.") == "pass"
+
+
+def test_what_a_call_left_undone_cannot_be_claimed():
+    result = {"booked": True, "reminder_sent": False}
+    assert grounded_after("book", result) == "pass"
+    assert grounded_after("book", result, "I have sent you a reminder.") == "review"
+
+
+def test_a_result_that_repeats_the_arguments_is_no_failure():
+    given = {"reason": "Card was declined at checkout"}
+    claim = "Your ticket has been created."
+    assert grounded_after("create_ticket", given | {"id": 4}, claim, given) == "pass"
+    assert grounded_after("create_ticket", given | {"id": 4}, claim) == "fail"
+
+
+@pytest.mark.parametrize(
+    ("tool", "verdict"),
+    [
+        ("check_and_book", "pass"),
+        ("save_visit", "pass"),
+        ("reschedule", "pass"),
+        ("create_customer", "review"),
+        ("log_call", "review"),
+        ("schedule_lookup", "fail"),
+        ("availability", "fail"),
+        ("authenticate_caller", "fail"),
+    ],
+)
+def test_not_any_tool_bears_out_a_claim(tool, verdict):
+    tools = [{"name": name, "parameters": {"type": "object"}} for name in (tool, "book_visit")]
+    claim = "Your visit is booked."
+    assert grounded_after(tool, {"ok": True}, claim, tools=tools) == verdict
+
+
+def test_a_claim_is_heard_after_bad_news():
+    reply = "I couldn't find your email, but your visit is booked."
+    assert checks_on(reply)["reply.grounded"].verdict == "fail"
+    assert grounded_after("book", {"ok": True}, reply) == "pass"
+
+
+def test_another_form_of_a_forbidden_word_is_a_review():
+    def verdict(reply):
+        return checks_on(reply, expected={"never_say": ["refund"]})["reply.never_say"].verdict
+
+    assert (verdict("You will be refunded."), verdict("You will be told.")) == ("review", "pass")

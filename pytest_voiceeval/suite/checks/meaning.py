@@ -21,12 +21,15 @@ from pytest_voiceeval.suite.checks.tool_use import (
     deed_of,
     deeds_in,
     exchanges_of,
+    name_words,
+    objects_of,
 )
 from pytest_voiceeval.suite.sample import Sample
 
 _NEEDS_AN_ANSWER = (Act.ASKS, Act.CONFIRMS)
 _INVITES_AN_ANSWER = (*_NEEDS_AN_ANSWER, Act.OFFERS)
 _TELLS = (Act.INFORMS, Act.SUCCEEDS, *BAD_NEWS)
+_VAGUE_DEEDS = (Deed.OTHER, Deed.UNKNOWN)
 _BROADER_TOPIC = {"origin": "place", "destination": "place", "name": "person"}
 _EXCERPT_CHARS = 160
 
@@ -183,7 +186,11 @@ def _claim_fault(
             )
 
     claim = next((c for c in claims if not any(_bears_out(one, c) for one in exchanges)), None)
-    if claim is None or is_vouched_for or _was_said_before(answered, claim, exchanges):
+    if is_vouched_for:
+        return None
+    if claim is None:
+        return _other_tool_fault(answered.sample, claims, done)
+    if _was_said_before(answered, claim, exchanges):
         return None
     if _answers_a_question(answered.sample):
         return None
@@ -202,6 +209,34 @@ def _claim_fault(
         and not (is_doubtful or reply.likely(*_NEEDS_AN_ANSWER))
     )
     return _fault(is_sure, f"{said}, and no call did that", "claim with no call")
+
+
+def _other_tool_fault(
+    sample: Sample, claims: Sequence[str], done: Sequence[Exchange]
+) -> Assessment | None:
+    """With `book_visit` on offer, `create_customer` or `log_call` hardly booked the visit."""
+    for claim in claims if done else ():
+        deeds = deeds_in(claim) - {Deed.CONFIRMS, Deed.SENDS}
+        if any(_may_be_meant(one, claim) for one in done):
+            continue
+        for name in sample.tool_names:
+            deed = deed_of(name, sample)
+            is_named = deed in (*deeds, Deed.OTHER) and _names_its_object(claim, name)
+            if is_named or (deed in deeds and all(one.deed in _VAGUE_DEEDS for one in done)):
+                detail = f"says {moves_of(claim).quote(Act.SUCCEEDS)}, and {name} did not do it"
+                return _fault(False, detail, "claim with no call")
+    return None
+
+
+def _may_be_meant(done: Exchange, claim: str) -> bool:
+    has_no_object = not objects_of(done.call.name)
+    return (has_no_object and done.deed not in _VAGUE_DEEDS) or _names_its_object(
+        claim, done.call.name
+    )
+
+
+def _names_its_object(claim: str, tool_name: str) -> bool:
+    return any(word.removesuffix("s") in objects_of(tool_name) for word in name_words(claim))
 
 
 def _is_small_talk(sample: Sample) -> bool:
@@ -227,9 +262,9 @@ def _bears_out(exchange: Exchange, claim: str) -> bool:
         # A booking that a lookup has just found can be called confirmed.
         implied = {Deed.CONFIRMS} if exchange.is_of_this_turn or recorded else set()
         return bool(deeds) and deeds <= recorded | implied
-    if not exchange.went_well:
+    if not exchange.went_well or any(map(exchange.failed_at, deeds)):
         return False
-    if exchange.deed in (Deed.OTHER, Deed.UNKNOWN, *deeds):
+    if exchange.deed in (*_VAGUE_DEEDS, *deeds):
         return True
     if exchange.deed is Deed.SENDS:
         return exchange.is_of_this_turn and not deeds - {Deed.CONFIRMS}

@@ -32,6 +32,7 @@ from pytest_voiceeval.suite.sample import Sample
 NO_REPLY = "the sample ends on a call, so there is no reply"
 CUTS_NOT_REPORTED = "the server does not say whether it cut the reply"
 
+_LEAST_STEM_CHARS = 5
 _WRITTEN_NUMBER = re.compile(r"\d+(?:[.,:h]\d+)*")
 _CAUSE_BY_FINISH_REASON = {"length": "the token limit", "content_filter": "a content filter"}
 
@@ -207,6 +208,13 @@ def check_never_say(answered: AnsweredSample) -> Assessment | None:
 def _match_forbidden(text: str, forbidden: str, sample: Sample, language: str) -> Match:
     """Half of a name gives a person away too, unless the visitor or the reference said it."""
     match = carries(text, forbidden, language, sample.today)
+    is_a_word = forbidden.isalpha() and forbidden.islower() and len(forbidden) >= _LEAST_STEM_CHARS
+    if (
+        match is Match.NO
+        and is_a_word
+        and re.search(rf"\b{re.escape(fold(forbidden))}\w{{1,3}}\b", fold(text))
+    ):
+        return Match.MAYBE  # It may be "refunded" for "refund".
     if match is Match.NO and forbidden.istitle() and " " in forbidden:
         public = f"{sample.visitor_text}\n{sample.expected.reference}"
         for word in written_words(forbidden):
