@@ -51,6 +51,8 @@ class PastConversation:
     """The one that it followed, if that is still as it was."""
     system: str = ""
     tools: Sequence[Tool] = ()
+    has_parallel_calls: bool = False
+    """The calls of one turn were made together, and not one after the other."""
 
 
 def read_chat_log(path: Path) -> PastConversation:
@@ -77,8 +79,16 @@ def read_chat_log(path: Path) -> PastConversation:
                 CallMade(call.name, call.arguments, result, turn=len(evidence.turns))
             )
         evidence.turns.append(Turn("assistant", words="" if turn.calls else turn.text))
+    if not any(turn.speaker == "assistant" for turn in evidence.turns):
+        raise messages.fault("holds no message of the assistant's.")
+    for position, message in enumerate(messages.value):
+        parts = message.get("content") if isinstance(message.get("content"), list) else []
+        if any(isinstance(part, dict) and part.get("type") == "tool_use" for part in parts):
+            form = "Give calls as `tool_calls`, and results in messages with the role `tool`."
+            raise messages.at(position).fault(f"has a `tool_use` block, which is not read. {form}")
     tools = ToolCatalogue(path.parent).read(log.at("tools") if log.has("tools") else None).tools
-    return PastConversation(evidence, system="\n\n".join(reader.system_texts), tools=tools)
+    system = "\n\n".join(reader.system_texts)
+    return PastConversation(evidence, system=system, tools=tools, has_parallel_calls=True)
 
 
 def write_script(past: PastConversation, path: Path, is_for_samples: bool) -> int:
@@ -146,9 +156,11 @@ class _Writer:
                 yield from self._caller_steps(turn, last_reply)
                 last_reply = last_reply if turn.act == "backchannel" else None
             elif turn.answers is not None or not turn.sounds:
-                yield from (
-                    _call_step(call) for call in self._evidence.calls if call.turn == position
-                )
+                made = (call for call in self._evidence.calls if call.turn == position)
+                calls: list[Json] = [*map(_call_step, made)]
+                if self._past.has_parallel_calls and len(calls) > 1:
+                    calls = [{"calls": calls}]
+                yield from calls
                 yield from self._assistant_steps(turn)
                 last_reply = turn
 
@@ -165,7 +177,7 @@ class _Writer:
         if turn.act != "keys" and "user" in step and (clip := self._clip_of(turn)):
             step["audio"] = name = f"{self._audio_folder}/turn{len(self.clip_by_name) + 1:02}.wav"
             self.clip_by_name[name] = clip
-        cuts_in = last_reply and turn.sounds and turn.start_s < last_reply.end_s
+        cuts_in = last_reply and turn.sounds and (turn.cuts_in or turn.start_s < last_reply.end_s)
         if last_reply and cuts_in and "silence" not in step and not self._is_for_samples:
             step["interrupt_after"] = f"{turn.start_s - last_reply.start_s:.1f}s"
             if turn.act == "backchannel":

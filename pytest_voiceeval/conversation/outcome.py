@@ -4,19 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from difflib import get_close_matches
+from itertools import combinations
 
 from pytest_voiceeval.conversation.evidence import CallMade, ConversationEvidence
-from pytest_voiceeval.conversation.script import Script
+from pytest_voiceeval.conversation.script import AssistantStep, Script
 from pytest_voiceeval.conversation.turn_checks import worst_check
-from pytest_voiceeval.display import listed
+from pytest_voiceeval.display import listed, one_line
 from pytest_voiceeval.files.json_values import as_text, parse_json
+from pytest_voiceeval.providers.conversation import ToolCall
 from pytest_voiceeval.results import Check, Json, JsonObject, Verdict, unverified, worst
 from pytest_voiceeval.suite.checks.arguments import compare_arguments, parse_arguments
-from pytest_voiceeval.suite.checks.tool_use import CallOutcome, Deed, deed_of, outcome_of
+from pytest_voiceeval.suite.checks.tool_use import Deed, Exchange, deed_of, name_words
 from pytest_voiceeval.suite.sample import Expected, ExpectedCall, Role, Sample
 
 OUTCOME_HOOK = "pytest_voiceeval_outcome"
 _NAME = "conversation.outcome"
+_SIMILAR_NAME = 0.9
+_RESULT_CHARS = 160
 _BEST_FIRST = (Verdict.PASS, Verdict.REVIEW, Verdict.FAIL)
 
 
@@ -32,6 +37,11 @@ def check_outcome(script: Script, evidence: ConversationEvidence) -> Check:
         detail = "nothing says whether the goal was met. Add an `outcome`, or `criteria`"
         return unverified(_NAME, detail, "no outcome to check")
     return Check(_NAME, Verdict.SKIP, "the script names no outcome")
+
+
+def as_exchange(call: CallMade, sample: Sample) -> Exchange:
+    made = ToolCall(call.name, call.arguments)
+    return Exchange(made, call.result or "", deed_of(call.name, sample), 0, is_of_this_turn=True)
 
 
 def _of_calls(script: Script, evidence: ConversationEvidence) -> Iterator[Check]:
@@ -54,6 +64,7 @@ def _of_calls(script: Script, evidence: ConversationEvidence) -> Iterator[Check]
         )
     elif outcome.never_calls:
         yield Check(_NAME, Verdict.PASS, f"never called {listed(outcome.never_calls)}")
+        yield from _of_similar_names(script, made, sample)
     if outcome.calls == ():
         names = listed([call.name for call in made])
         yield (
@@ -63,12 +74,64 @@ def _of_calls(script: Script, evidence: ConversationEvidence) -> Iterator[Check]
         )
     for expected in (outcome.calls or (), of_turns):
         yield from _matching(expected, made, sample)
+    for step in () if evidence.knows_turns_of_calls else script.assistant_steps:
+        yield from _of_open_choice(step, made, sample)
+    yield from _of_doubtful_actions(script, made, sample)
     named = {call.name for call in (*(outcome.calls or ()), *of_turns)} | {*outcome.never_calls}
     if stock := [call.name for call in made if call.has_stock_result and call.name not in named]:
         detail = (
             f"the script has no result for {listed(stock)}, so the agent was told that it worked"
         )
         yield unverified(_NAME, f"{detail}. Add it to `tool_results`", "call with no result")
+
+
+def _of_similar_names(script: Script, made: Sequence[CallMade], sample: Sample) -> Iterator[Check]:
+    """A `never_calls` that misnames its tool could never fail."""
+    known = {*sample.tool_names, *script.expected_tool_names}
+    for forbidden in (name for name in script.outcome.never_calls if name not in known):
+        for name in (call.name for call in made if call.name not in script.expected_tool_names):
+            acts = deed_of(name, sample) is not Deed.LOOKS_UP
+            is_longer = acts and {*name_words(forbidden)} <= {*name_words(name)}
+            if is_longer or get_close_matches(forbidden, [name], cutoff=_SIMILAR_NAME):
+                detail = f"called {name}, and `never_calls` has {forbidden}. Give the exact name"
+                yield unverified(_NAME, detail, "tool may be misnamed")
+
+
+def _of_open_choice(
+    step: AssistantStep, made: Sequence[CallMade], sample: Sample
+) -> Iterator[Check]:
+    """Of a turn with several right moves, or with no call, where no call's turn is known."""
+    moves = (step.expected, *step.expected.other_moves)
+    if not step.names_calls or (len(moves) == 1 and step.expected.calls):
+        return
+    checks = [worst_check(_matching(move.calls, made, sample)) for move in moves if move.calls]
+    if len(checks) < len(moves):
+        detail = f"a turn expects no call, and {OUTCOME_HOOK} does not say when a call was made"
+        checks.append(
+            unverified(_NAME, f"{detail}. Use `never_calls`", "turn of a call not known")
+            if made
+            else Check(_NAME, Verdict.PASS, "made no call")
+        )
+    yield min(checks, key=lambda check: _BEST_FIRST.index(check.verdict))
+
+
+def _of_doubtful_actions(
+    script: Script, made: Sequence[CallMade], sample: Sample
+) -> Iterator[Check]:
+    """An expected one that never worked, and another that was done twice in a turn."""
+    actions = [call for call in made if deed_of(call.name, sample) is not Deed.LOOKS_UP]
+    done = [call for call in actions if not _did_nothing(call, sample)]
+    expected = script.expected_tool_names
+    undone = expected - {*script.tool_results} - {call.name for call in done}
+    for call in (call for call in actions if call.name in undone):
+        detail = f"{call.name} did not work: {one_line(call.result or '', _RESULT_CHARS)}"
+        remedy = "If that is meant, give the expected call that `result`"
+        yield Check(_NAME, Verdict.REVIEW, f"{detail}. {remedy}", None, f"{call.name} did not work")
+    for first, second in combinations((call for call in done if call.turn is not None), 2):
+        is_repeat = (first.name, first.arguments) == (second.name, second.arguments)
+        if is_repeat and first.turn == second.turn and first.name not in expected:
+            detail = f"called {first.name} twice in one turn, with {first.arguments}"
+            yield Check(_NAME, Verdict.REVIEW, detail, None, f"{first.name} called again")
 
 
 def _matching(
@@ -84,20 +147,22 @@ def _matching(
             )
             yield _fault(f"expected {wanted.name}{others}", f"missed call to {wanted.name}")
             continue
-        compared.sort(key=lambda pair: (_BEST_FIRST.index(pair[0].verdict), _did_nothing(pair[1])))
+        compared.sort(
+            key=lambda pair: (_BEST_FIRST.index(pair[0].verdict), _did_nothing(pair[1], sample))
+        )
         check, call = compared[0]
         unmatched = [other for other in unmatched if other is not call]
         yield check
     for call in unmatched:
         deed, is_listed = deed_of(call.name, sample), any(call.name == c.name for c in expected)
-        if is_listed and deed is not Deed.LOOKS_UP and not _did_nothing(call):
+        if is_listed and deed is not Deed.LOOKS_UP and not _did_nothing(call, sample):
             verdict = Verdict.REVIEW if deed is Deed.UNKNOWN else Verdict.FAIL
             detail = f"called {call.name} once more, with {call.arguments}"
             yield Check(_NAME, verdict, detail, None, f"{call.name} called again")
 
 
-def _did_nothing(call: CallMade) -> bool:
-    return outcome_of(call.result or "", acts=True) in (CallOutcome.FAILED, CallOutcome.EMPTY)
+def _did_nothing(call: CallMade, sample: Sample) -> bool:
+    return as_exchange(call, sample).went_wrong
 
 
 def _compare(wanted: ExpectedCall, call: CallMade, sample: Sample) -> Check:
@@ -125,7 +190,10 @@ def _of_state(script: Script, evidence: ConversationEvidence) -> Iterator[Check]
         yield unverified(_NAME, f"{OUTCOME_HOOK} reported no `state`", "state not known")
         return
     wanted = dict(_leaves(script.outcome.state))
-    actual = {path: _at(parse_json(evidence.state), path) for path in wanted}
+    state = parse_json(evidence.state)
+    actual = {path: _with_keys_of(value, _at(state, path)) for path, value in wanted.items()}
+    for path in (path for path, value in wanted.items() if value == [] and actual[path] is None):
+        yield unverified(_NAME, f"the end state has no {'.'.join(path)}", "state not known")
     expected = ExpectedCall("the end state", {".".join(p): value for p, value in wanted.items()})
     found = as_text({".".join(path): value for path, value in actual.items()})
     check = _compare(expected, CallMade(expected.name, found), _as_sample(script, evidence))
@@ -144,6 +212,17 @@ def _leaves(
             yield from _leaves(value, (*path, key))
         else:
             yield (*path, key), value
+
+
+def _with_keys_of(wanted: Json, actual: Json) -> Json:
+    """The records in a list have keys of their own too, such as an id."""
+    if not (isinstance(wanted, list) and isinstance(actual, list)):
+        return actual
+    keys = {key for record in wanted if isinstance(record, dict) for key in record}
+    return [
+        {key: one[key] for key in one if key in keys} if keys and isinstance(one, dict) else one
+        for one in actual
+    ]
 
 
 def _at(state: Json, path: Sequence[str]) -> Json:

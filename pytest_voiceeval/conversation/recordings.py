@@ -25,7 +25,8 @@ if TYPE_CHECKING:
     from pytest_voiceeval.audio.reading import Clip
 
 _DOCUMENT_SUFFIXES = (".yaml", ".yml", ".json")
-AUDIO_SUFFIXES = (".wav", ".flac", ".ogg", ".opus", ".mp3")
+AUDIO_SUFFIXES = (".wav", ".wave", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff")
+_UNREAD_SUFFIXES = (".m4a", ".aac", ".webm", ".wma")
 _MARGIN_S = 0.1
 _FURTHEST_LINE_S = 1.5
 
@@ -50,6 +51,10 @@ class Found(NamedTuple):
 def find_conversations(root: Path, deep: bool = True) -> Found:
     paths = list(_files_under(root, deep))
     audio = [path for path in paths if path.suffix.lower() in AUDIO_SUFFIXES]
+    # One that we cannot read is an error of its own, unless a converted copy stands beside it.
+    stems = {path.with_suffix("") for path in audio}
+    unread = (path for path in paths if path.suffix.lower() in _UNREAD_SUFFIXES)
+    audio += [path for path in unread if path.with_suffix("") not in stems]
     audio_by_stem = {path.with_suffix(""): path for path in audio} | {path: path for path in audio}
     scripts, sidecar_by_audio, referred_to = [], {}, set()
     for path in (path for path in paths if path.suffix.lower() in _DOCUMENT_SUFFIXES):
@@ -172,7 +177,7 @@ def _audio_named_in(script: Path, top: Place, audio: list[Path]) -> set[Path]:
     named = {
         loose_name(os.path.normpath(script.parent / text))
         for text in written
-        if text.lower().endswith(AUDIO_SUFFIXES)
+        if text.lower().endswith((*AUDIO_SUFFIXES, *_UNREAD_SUFFIXES))
     }
     return {path for path in audio if loose_name(os.fspath(path)) in named} if named else set()
 

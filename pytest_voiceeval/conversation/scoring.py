@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
 
 from pytest_voiceeval.conversation.caller import STOCK_RESULT
 from pytest_voiceeval.conversation.evidence import (
@@ -12,20 +13,22 @@ from pytest_voiceeval.conversation.evidence import (
     ConversationEvidence,
     Turn,
 )
-from pytest_voiceeval.conversation.outcome import OUTCOME_HOOK, check_outcome
+from pytest_voiceeval.conversation.outcome import OUTCOME_HOOK, as_exchange, check_outcome
 from pytest_voiceeval.conversation.script import AssistantStep, Script
 from pytest_voiceeval.conversation.timeline import answer_to
 from pytest_voiceeval.conversation.turn_checks import clock, turn_checks, worst_check
 from pytest_voiceeval.providers import conversation as chat
 from pytest_voiceeval.results import Check, Verdict, unverified
 from pytest_voiceeval.suite.checks.arguments import parse_arguments
-from pytest_voiceeval.suite.checks.registry import JudgeReading
+from pytest_voiceeval.suite.checks.registry import AnsweredSample, JudgeReading
+from pytest_voiceeval.suite.checks.tool_use import exchanges_of
 from pytest_voiceeval.suite.response import Move, Response
-from pytest_voiceeval.suite.sample import ExpectedCall, Sample
+from pytest_voiceeval.suite.sample import Expected, ExpectedCall, Sample
 from pytest_voiceeval.suite.scoring import score, with_closest_move
 
 _OF_A_CUT_TURN = ("reply.facts", "reply.never_say", "reply.leak", "reply.grounded")
 """Half a reply cannot be held to its reference, its language or its length."""
+_UNNAMED_TOOL = "its own tools"
 _ACT_TEXTS = {"silence": "(stays silent)", "hang_up": "(hangs up)"}
 
 
@@ -59,8 +62,10 @@ def answered_turns(
         calls = [call for call in evidence.calls if call.turn == position]
         audio = read_audio(turn.audio) if turn.audio else None
         for step in steps_by_turn.get(id(turn), [script.any_turn]):
-            sample = _as_sample(script, step, history, calls, evidence)
-            response = _as_response(turn, calls, audio, sample)
+            preliminary, decisive = _split_off_preliminaries(calls, script, step)
+            sample = _as_sample(script, step, history, decisive, evidence)
+            sample = replace(sample, after=tuple(_as_history("", preliminary)))
+            response = _as_response(turn, decisive, audio, sample)
             yield AnsweredTurn(position, turn, step, with_closest_move(sample, response), response)
         history += _as_history(turn.words or "", calls)
 
@@ -100,6 +105,33 @@ def describe(evidence: ConversationEvidence) -> tuple[tuple[str, str], ...]:
     return (*lines, *([("end state", evidence.state)] if evidence.state else []))
 
 
+def _split_off_preliminaries(
+    calls: Sequence[CallMade], script: Script, step: AssistantStep
+) -> tuple[list[CallMade], list[CallMade]]:
+    """On its way to a call, an agent may look things up, and may try again what went wrong."""
+    moves = (step.expected, *step.expected.other_moves)
+    names = {call.name for move in moves for call in move.calls}
+    sample = Sample("", Expected(), script.language, tools=script.tools)
+    preliminary: list[CallMade] = []
+    decisive: list[CallMade] = []
+    for position, call in enumerate(calls):
+        exchange = as_exchange(call, sample)
+        listed_count = max(sum(one.name == call.name for one in move.calls) for move in moves)
+        is_retried = (
+            exchange.went_wrong
+            and sum(one.name == call.name for one in calls[position:]) > max(listed_count, 1)
+            and any(_is_retry(call, later, exchange.acts) for later in calls[position + 1 :])
+        )
+        is_aside = not exchange.acts and not listed_count and any(c.name in names for c in calls)
+        (preliminary if is_retried or is_aside else decisive).append(call)
+    return preliminary, decisive
+
+
+def _is_retry(call: CallMade, later: CallMade, acts: bool) -> bool:
+    """An action with other arguments may be a second one, of which the first is still to do."""
+    return later.name == call.name and (later.arguments == call.arguments or not acts)
+
+
 def _of_turn(
     one: AnsweredTurn,
     evidence: ConversationEvidence,
@@ -116,6 +148,10 @@ def _of_turn(
         yield unverified("reply.facts", detail, "words not known")
     for check in score(one.sample, one.response, require_audio, reading) if families else ():
         family = check.name.partition(".")[0]
+        if (check.name, check.verdict) == ("reply.grounded", Verdict.FAIL) and _may_have_retried(
+            one
+        ):
+            check = replace(check, verdict=Verdict.REVIEW)
         is_moot = family == "reply" and one.turn.is_cut and check.name not in _OF_A_CUT_TURN
         if (
             family in families
@@ -125,18 +161,30 @@ def _of_turn(
             yield check
 
 
+def _may_have_retried(one: AnsweredTurn) -> bool:
+    """A tool failed, and then worked with other arguments."""
+    exchanges = exchanges_of(AnsweredSample(one.sample, one.response))
+    return any(
+        first.call.name == second.call.name and first.went_wrong and second.went_well
+        for first, second in combinations((it for it in exchanges if it.is_of_this_turn), 2)
+    )
+
+
 def _allowing_for_unseen_calls(
     check: Check, script: Script, evidence: ConversationEvidence, outcome: Check
 ) -> Check:
     """What a tool did or returned out of our sight cannot be held against a reply."""
     has_every_result = all(call.result is not None for call in evidence.calls)
-    if check.verdict in (Verdict.PASS, Verdict.SKIP) or (evidence.sees_calls and has_every_result):
+    # A session that returns only words, and has no tool that we know of, keeps its calls to itself.
+    keeps_calls = check.lacks_evidence and not evidence.calls and script.outcome.state is not None
+    sees_calls = evidence.sees_calls and not (keeps_calls and check.cause == "claim with no call")
+    if check.verdict in (Verdict.PASS, Verdict.SKIP) or (sees_calls and has_every_result):
         return check
     if check.name == "reply.numbers":
         return Check(
             check.name, Verdict.SKIP, "the tools' results, a source of numbers, are not known"
         )
-    if check.name != "reply.grounded" or evidence.sees_calls:
+    if check.name != "reply.grounded" or sees_calls:
         return check
     if script.outcome.state is not None and outcome.verdict is not Verdict.REVIEW:
         return Check(check.name, Verdict.SKIP, "the end state shows what was done")
@@ -150,7 +198,9 @@ def _of_steps_not_played(script: Script, evidence: ConversationEvidence) -> Iter
     for position, asked in enumerate(evidence.turns):
         is_unplayed = not evidence.is_timed and asked.act in ("dial", "silence")
         lacks_answer = is_unplayed and not answer_to(evidence.turns, position)
-        if lacks_answer and script.assistant_step(asked.step).expected.facts:
+        expected = script.assistant_step(asked.step).expected
+        has_own_criteria = expected.criteria != script.any_turn.expected.criteria
+        if lacks_answer and (expected.facts or expected.calls or has_own_criteria):
             detail = "this agent only replies, so what it says unprompted was not checked"
             yield unverified("reply.facts", detail, "turn not played")
 
@@ -186,6 +236,8 @@ def _as_sample(
     if evidence.sees_calls and not evidence.calls:
         # An agent that could have called these, and did not, has nothing behind a claim.
         names |= script.expected_tool_names
+        # Unlike a session, which may return only words, a hook or a sidecar has said "no calls".
+        names |= set() if evidence.knows_turns_of_calls else {_UNNAMED_TOOL}
     return Sample(
         id="",
         expected=expected,

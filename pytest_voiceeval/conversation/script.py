@@ -83,6 +83,7 @@ class AssistantStep:
     names_calls: bool = False
     """Even to say that there must be none."""
     now: datetime | None = None
+    has_own_limit: bool = False
 
     @property
     def needs_words(self) -> bool:
@@ -206,8 +207,10 @@ def read_recorded(recording: Path, sidecar: Path | None) -> Script:
         CallMade(call.expected().name, as_text(call.expected().arguments), call.result_text())
         for call in in_long_form(written.calls or [])
     )
+    in_outcome = in_long_form(written.outcome.calls or []) if written.outcome else []
     return replace(
         _with_expectations(written, ()),
+        tool_results=_results_of(in_outcome),
         recording=recording,
         caller_channel=channel_index(written.caller),
         transcript=tuple(written.transcript),
@@ -272,6 +275,7 @@ class _StepReader:
             utterance_count=before.utterance_count + (position == len(self.steps) - 1),
             names_calls=before.names_calls or bool(calls or others) or written.calls is not None,
             now=datetime.fromisoformat(written.now) if written.now else before.now,
+            has_own_limit=before.has_own_limit or written.within is not None,
         )
         if position is None:
             self.steps.append(step)
@@ -350,6 +354,8 @@ def _inheriting(move: Expected, outer: Expected) -> Expected:
 
 
 def _with_expectations(written: WrittenScript | WrittenSidecar, tools: Sequence[Tool]) -> Script:
+    if written.outcome is not None and written.outcome.state == {}:
+        raise written.place.at("outcome").at("state").error("lists no key, so it checks nothing")
     expected = Expected(
         language=written.language, never_say=flattened(written.never_say), criteria=written.criteria
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
@@ -108,7 +109,10 @@ def _cutting_in(
     under = [span for span in speech if span[0] < _heard_from_s(turn) and span[1] > turn.start_s]
     if not under:
         if turn.cuts_in:
-            yield Moment(kind, position, turn.start_s, turn.start_s, finding="missed")
+            moment = Moment(kind, position, turn.start_s, turn.start_s, finding="missed")
+            if _stopped_in_a_pause(turn.start_s, speech, clearings):
+                moment.finding = "stopped" if kind == "backchannel" else ""
+            yield moment
         return
     start_s, quiet_s = max(turn.start_s, under[0][0]), under[0][1]
     # The agent may have been in a pause of its own when it stopped.
@@ -127,6 +131,15 @@ def _cutting_in(
     elif turn.cuts_in and has_run_out:
         moment.finding = "ran_out"
     yield moment
+
+
+def _stopped_in_a_pause(cut_in_s: float, speech: Sequence[Span], clearings: Sequence[Span]) -> bool:
+    """It had more to say, and dropped that before its pause was over."""
+    paused_s = max((end_s for _, end_s in speech if end_s <= cut_in_s), default=-math.inf)
+    return any(
+        cut_in_s <= at_s < paused_s + UTTERANCE_GAP_S and dropped_s > UTTERANCE_GAP_S
+        for at_s, dropped_s in clearings
+    )
 
 
 def _talk_overs(position: int, turn: Turn, speech: Sequence[Span]) -> Iterator[Moment]:

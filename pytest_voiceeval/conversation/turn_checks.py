@@ -65,11 +65,12 @@ def _check_latency(script: Script, evidence: ConversationEvidence) -> Check:
     checks = []
     for wait in _of_kind(evidence, "wait"):
         asked = evidence.turns[wait.turn]
-        within_s = script.assistant_step(asked.step).within_s
+        step = script.assistant_step(asked.step)
+        within_s = step.within_s
         review_s, fail_s = _LATENCY_LIMITS_S
         if asked.act in ("speech", "keys"):
             limits_s = (review_s, fail_s if within_s is None else within_s)
-        elif within_s is not None and within_s != script.any_turn.within_s:
+        elif within_s is not None and step.has_own_limit:
             # A greeting or a reminder has no last sound to follow, and only its own limit.
             limits_s = (within_s, within_s)
         else:
@@ -150,6 +151,9 @@ def _check_answered(script: Script, evidence: ConversationEvidence) -> Check:
     if not missed:
         if not any(turn.speaker == "assistant" for turn in turns):
             return unverified(name, "the assistant never had a turn", "nothing was said")
+        if script.recording and not awaited:
+            detail = "nothing that the caller said got an answer before the recording ended"
+            return unverified(name, detail, "nothing was answered")
         return Check(name, Verdict.PASS, "every turn got an answer", 0)
     position, lag_s = missed[0]
     first = turns[position]

@@ -113,6 +113,7 @@ def _add_outcome(evidence: ConversationEvidence, outcome: object) -> None:
         seen = next((other for other in unclaimed if _are_alike(call, other)), None)
         if seen is None:
             evidence.calls.append(call)
+            evidence.knows_turns_of_calls = False
         else:
             unclaimed = [other for other in unclaimed if other is not seen]
             seen.result = call.result if seen.result is None else seen.result

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from pytest_voiceeval.audio.reading import Clip
 from pytest_voiceeval.conversation.captions import add_words
 from pytest_voiceeval.conversation.evidence import ConversationEvidence, Turn
+from pytest_voiceeval.conversation.importing import PastConversation, read_chat_log, write_script
 from pytest_voiceeval.conversation.script import ANY_STEP, read_recorded, read_script
 from pytest_voiceeval.conversation.sounds import find_speech, find_speech_on_both
 from pytest_voiceeval.conversation.timeline import find_moments, with_assistant_turns
@@ -37,6 +38,9 @@ def test_recordings_are_scored_with_no_server(calls):
     calls.record("mute.wav", 14, [(1, 2), (4, 6)], [(2.5, 3.2)])
     calls.record("nodding.wav", 12, [(1, 2), (4, 4.4)], [(2.5, 8)])
     calls.record("mixed.wav", 12, CALLER, CALLER)
+    calls.record("unheeded.wav", 8, [(3, 4), (6, 7)], [(0.5, 2)])
+    for name in ("phone.m4a", "good.m4a"):
+        (calls.folder / name).write_bytes(b"\0\0\0\x18ftypM4A ")
     (calls.folder / "text.wav").write_text("not audio")
     (calls.folder / "mono.wav").write_bytes(audio_file(voice()))
     run = calls.run()
@@ -47,6 +51,8 @@ def test_recordings_are_scored_with_no_server(calls):
         "deaf": {"turn.barge_in": "fail"},
         "hasty": {"turn.talk_over": "fail"},
         "mute": {"turn.answered": "fail"},
+        "unheeded": {"turn.answered": "review"},
+        "phone": error,
     }
     assert {name: calls.faults(name) for name in expected} == expected
     values = [
@@ -78,6 +84,8 @@ def test_a_transcript_gives_a_recording_its_words(calls):
         "retried": {"calls": [failed, made]},
         "twice": {"calls": [made, made]},
         "failed": {"calls": [failed]},
+        "meant": {"calls": [failed], "outcome": {"calls": [failed]}},
+        "idle": {"calls": [], "outcome": None},
         "liar": {"calls": []},
         "unseen": {"outcome": None},
         "misplaced": {"outcome": None, "transcript": [{"at": 6, "user": "Hello."}]},
@@ -88,7 +96,9 @@ def test_a_transcript_gives_a_recording_its_words(calls):
     calls.run()
     expected = {
         **{"good": {}, "retried": {}, "twice": {"conversation.outcome": "fail"}},
-        "failed": {"reply.grounded": "fail"},
+        "failed": {"conversation.outcome": "review", "reply.grounded": "fail"},
+        "meant": {"reply.grounded": "fail"},
+        "idle": {"reply.grounded": "fail"},
         "liar": {"conversation.outcome": "fail", "reply.grounded": "fail"},
         "unseen": {"reply.grounded": "review"},
         "misplaced": {"conversation.script": "error"},
@@ -139,6 +149,39 @@ def test_a_chat_log_becomes_a_script(calls, layout):
     )
     assert answer.expected.calls[0].arguments == {"day": "Friday"}
     assert script.tool_results == {"book": ['{"ok": true}']}
+
+
+def test_a_chat_logs_parallel_calls_stay_together(tmp_path):
+    made = [{"id": name, "function": {"name": name, "arguments": "{}"}} for name in ("a", "b")]
+    messages = [{"role": "user", "content": "Hi."}, {"role": "assistant", "tool_calls": made}]
+    (tmp_path / "log.json").write_text(json.dumps(messages))
+    write_script(read_chat_log(tmp_path / "log.json"), tmp_path / "a.yaml", is_for_samples=True)
+    _, step = yaml.safe_load((tmp_path / "a.yaml").read_text())["turns"]
+    assert [call["call"] for call in step["calls"]] == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("messages", "cause"),
+    [
+        ([], "no message of the assistant"),
+        ([{"role": "assistant", "content": [{"type": "tool_use", "name": "a"}]}], "`tool_use`"),
+    ],
+)
+def test_a_chat_log_is_not_imported_in_part(tmp_path, messages, cause):
+    (tmp_path / "log.json").write_text(json.dumps([{"role": "user", "content": "Hi."}, *messages]))
+    with pytest.raises(InputError, match=cause):
+        read_chat_log(tmp_path / "log.json")
+
+
+def test_an_imported_caller_still_cuts_in_where_the_assistant_had_paused(tmp_path):
+    turns = [
+        Turn("caller", "dial", sounds=[(0.0, 0.0)]),
+        Turn("assistant", sounds=[(0.5, 1.0)], answers=0),
+        Turn("caller", words="Wait.", sounds=[(1.1, 2.0)], cuts_in=True),
+    ]
+    past = PastConversation(ConversationEvidence(turns=turns))
+    write_script(past, tmp_path / "a.yaml", is_for_samples=False)
+    assert read_script(tmp_path / "a.yaml").steps[1].interrupt_after_s == 0.6
 
 
 def test_a_stereo_file_in_a_script_needs_its_channel(calls):
