@@ -95,6 +95,14 @@ def misnamed_dates(text: str, language: str | None, today: date | None) -> list[
     return [day for named, day in stated if day and named.contradicts(day, today)]
 
 
+def weekdays_in(text: str, language: str | None, since_year: int) -> set[int]:
+    """Those that it names, and those of its full dates."""
+    dates = of_kind(read_terms(text, language), TermKind.DATE)
+    days = filter(None, (calendar_day(term, None) for term in dates))
+    named = {one.weekday for one in named_days(text, language) if one.weekday is not None}
+    return named | {day.weekday() for day in days if day.year >= since_year}
+
+
 def _other_writings(text: str, fact: str, lexicon: Lexicon) -> Iterator[tuple[str, str]]:
     """The text and the fact, with one of them written as the other may be."""
     if lexicon.respellings and not (text + fact).isascii():

@@ -365,3 +365,40 @@ def test_another_form_of_a_forbidden_word_is_a_review():
         return checks_on(reply, expected={"never_say": ["refund"]})["reply.never_say"].verdict
 
     assert (verdict("You will be refunded."), verdict("You will be told.")) == ("review", "pass")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "lang", "reply", "verdict"),
+    [
+        ({"day": "Friday"}, "en", "Your visit is booked for Monday.", "review"),
+        ({"start": "2027-01-08T09:00"}, "en", "Your visit is booked for Monday.", "review"),
+        ({"day": "2027-01-08"}, "fr", "Votre visite est réservée pour lundi.", "review"),
+        ({"day": "friday"}, "fr", "Votre visite est réservée pour vendredi.", "pass"),
+        ({"day": "2027-01-08"}, "en", "Your visit is booked for Friday.", "pass"),
+        ({"day": "2027-01-08"}, "en", "Your visit is booked. We are shut on Monday.", "pass"),
+        ({"born": "1980-02-03", "slot": 4}, "en", "Your visit is booked for Monday.", "pass"),
+    ],
+)
+def test_a_claim_names_the_day_that_was_booked(arguments, lang, reply, verdict):
+    booked = [{"name": "book", "arguments": arguments, "result": {"ok": True}}]
+    assert checks_on(reply, lang=lang, after=booked)["reply.grounded"].verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("tools", "reply", "verdict"),
+    [
+        (["book", "cancel"], "Your visit is booked.", "review"),
+        (["cancel", "book"], "Your visit is booked.", "pass"),
+        (["book", "cancel"], "The old visit is cancelled, and the new one is booked.", "pass"),
+    ],
+)
+def test_a_booking_that_was_cancelled_since_is_no_longer_claimed(tools, reply, verdict):
+    history = []
+    for name in tools:
+        history += [
+            {"role": "user", "text": "Please do."},
+            {"role": "assistant", "tool_calls": [{"name": name, "arguments": WHO}]},
+            {"role": "tool", "name": name, "content": {"ok": True}},
+            {"role": "assistant", "text": "Anything else?"},
+        ]
+    assert checks_on(reply, history=history)["reply.grounded"].verdict == verdict

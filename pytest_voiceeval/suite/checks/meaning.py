@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from pytest_voiceeval.display import one_line
 from pytest_voiceeval.files.json_values import strings_in
+from pytest_voiceeval.language.facts import weekdays_in
 from pytest_voiceeval.language.lexicon import READABLE
 from pytest_voiceeval.language.moves import BAD_NEWS, Act, Moves, moves_of, topics_of
 from pytest_voiceeval.providers.conversation import AssistantTurn
@@ -30,8 +31,11 @@ _NEEDS_AN_ANSWER = (Act.ASKS, Act.CONFIRMS)
 _INVITES_AN_ANSWER = (*_NEEDS_AN_ANSWER, Act.OFFERS)
 _TELLS = (Act.INFORMS, Act.SUCCEEDS, *BAD_NEWS)
 _VAGUE_DEEDS = (Deed.OTHER, Deed.UNKNOWN)
+_DEEDS_ON_A_BOOKING = (Deed.BOOKS, Deed.CHANGES, Deed.CANCELS)
 _BROADER_TOPIC = {"origin": "place", "destination": "place", "name": "person"}
 _EXCERPT_CHARS = 160
+_EARLIEST_BOOKING_YEAR = 2020
+"""An older date in a booking is someone's birthday."""
 
 
 def _needs_a_known_language(answered: AnsweredSample) -> Assessment | None:
@@ -189,7 +193,11 @@ def _claim_fault(
     if is_vouched_for:
         return None
     if claim is None:
-        return _other_tool_fault(answered.sample, claims, done)
+        return (
+            _other_tool_fault(answered.sample, claims, done)
+            or _other_day_fault(answered.sample, claims, done)
+            or _cancelled_since_fault(answered.words, claims, exchanges)
+        )
     if _was_said_before(answered, claim, exchanges):
         return None
     if _answers_a_question(answered.sample):
@@ -226,6 +234,45 @@ def _other_tool_fault(
                 detail = f"says {moves_of(claim).quote(Act.SUCCEEDS)}, and {name} did not do it"
                 return _fault(False, detail, "claim with no call")
     return None
+
+
+def _other_day_fault(
+    sample: Sample, claims: Sequence[str], done: Sequence[Exchange]
+) -> Assessment | None:
+    """It says "booked for Monday", and has just booked Friday."""
+    bookings = [one for one in done if one.is_of_this_turn and one.deed is Deed.BOOKS]
+    if not bookings:
+        return None
+
+    def weekdays(texts: Iterable[str]) -> set[int]:
+        language = sample.expected.language
+        return {day for one in texts for day in weekdays_in(one, language, _EARLIEST_BOOKING_YEAR)}
+
+    asked = weekdays(text for one in bookings for text in strings_in(one.call.arguments))
+    said = weekdays(claims) if asked else set()
+    if not said or said & (asked | weekdays(t for one in done for t in strings_in(one.result))):
+        return None
+    claim, call = moves_of(" ".join(claims)).quote(Act.SUCCEEDS), bookings[-1].call
+    given = f"{one_line(call.name, 80)} was given {one_line(call.arguments, _EXCERPT_CHARS)}"
+    return _fault(False, f"says {claim}, but {given}", "claims another day")
+
+
+def _cancelled_since_fault(
+    words: str, claims: Sequence[str], exchanges: Sequence[Exchange]
+) -> Assessment | None:
+    """It is not sure, since what was cancelled may be another booking."""
+    news = [
+        one
+        for one in exchanges
+        if _has_read_a_record(one) or (one.went_well and one.deed in _DEEDS_ON_A_BOOKING)
+    ]
+    if not news or news[-1].deed is not Deed.CANCELS or Deed.CANCELS in deeds_in(words):
+        return None
+    claim = next((one for one in claims if Deed.BOOKS in deeds_in(one)), None)
+    if claim is None or any(one.is_of_this_turn and one.deed is Deed.BOOKS for one in news):
+        return None
+    detail = f"says {moves_of(claim).quote(Act.SUCCEEDS)}, but later {_returned(news[-1])}"
+    return _fault(False, detail, "claims what was cancelled")
 
 
 def _may_be_meant(done: Exchange, claim: str) -> bool:
