@@ -109,7 +109,8 @@ def time_instant_server(folder: Path, count: int, inspect_python: str | None) ->
         with server(folder, form=form) as url:
             ours = run_suite(folder, url, repeats=repeats)
         print(f"{title}: {ours}")
-        if inspect_python:
+        # Inspect AI takes 3 GB for 1,378 streamed replies, so it is not given more.
+        if inspect_python and (form == "whole" or count <= SAMPLE_COUNT):
             with server(folder, form=form) as url:
                 arguments = [SAMPLES_FILE, url, "logs", str(CONCURRENCY), form]
                 peer = measure([inspect_python, HERE / "inspect_peer.py", *arguments], folder)
