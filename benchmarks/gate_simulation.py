@@ -111,7 +111,7 @@ def print_equal_models() -> None:
         "Samples that flip",
         "Regression",
         "Cannot conclude",
-        "Covered",
+        "Interval includes it",
     )
     for models in (
         Models(),
@@ -135,7 +135,9 @@ def print_equal_models() -> None:
 
 
 def print_drops() -> None:
-    _print_header("Samples that flip", *(f"{drop * 100:g}" for drop in DROPS), "Covered")
+    _print_header(
+        "Samples that flip", *(f"{drop * 100:g}" for drop in DROPS), "Interval includes it"
+    )
     for likeness in (1, 0.98, 0.9, 0.5):
         equal = Models(likeness=likeness)
         flipped = np.mean([len(c.broken) + len(c.fixed) for c in equal.comparisons(100)])
