@@ -48,4 +48,5 @@ def test_a_livekit_agent_runs_in_this_process(calls):
             day, WAIT | {"facts": "help"}, {"user": f"{day}, please."}, WAIT, outcome=outcome
         )
     calls.run()
-    assert [calls.faults("Friday"), calls.faults("Sunday")] == [{}, {"reply.grounded": "fail"}]
+    assert calls.faults("Friday") == {}
+    assert calls.faults("Sunday") == {"reply.grounded": "fail", "conversation.outcome": "review"}
