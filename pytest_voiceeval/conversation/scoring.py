@@ -148,9 +148,8 @@ def _of_turn(
         yield unverified("reply.facts", detail, "words not known")
     for check in score(one.sample, one.response, require_audio, reading) if families else ():
         family = check.name.partition(".")[0]
-        if (check.name, check.verdict) == ("reply.grounded", Verdict.FAIL) and _may_have_retried(
-            one
-        ):
+        is_ungrounded = check.name == "reply.grounded" and check.verdict is Verdict.FAIL
+        if is_ungrounded and _may_have_retried(one):
             check = replace(check, verdict=Verdict.REVIEW)
         is_moot = family == "reply" and one.turn.is_cut and check.name not in _OF_A_CUT_TURN
         if (

@@ -200,7 +200,7 @@ class RenderEvidence(Evidence, kw_only=True, omit_defaults=True):
 
     def measures(self, result: Result) -> RenderFigures:
         name = self.name or PurePosixPath(result.id.rpartition("::")[0]).stem
-        text = dict(result.context).get("text", "")
+        text = _expected_text(result) or ""
         report = self.report
         if not (report and report.prosody and report.intelligibility and report.quality):
             return RenderFigures(name, self.take_of, 0.0, None, None, None, None, None, text)
@@ -221,4 +221,8 @@ class RenderEvidence(Evidence, kw_only=True, omit_defaults=True):
         if not self.audio_hash:
             return []
         target = self.report and self.report.target_affect
-        return [self.audio_hash, dict(result.context).get("text"), to_builtins(target)]
+        return [self.audio_hash, _expected_text(result), to_builtins(target)]
+
+
+def _expected_text(result: Result) -> str | None:
+    return dict(result.context).get("text")

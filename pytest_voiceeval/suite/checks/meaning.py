@@ -195,7 +195,7 @@ def _claim_fault(
     if claim is None:
         return (
             _other_tool_fault(answered.sample, claims, done)
-            or _other_day_fault(answered.sample, claims, done)
+            or _other_day_fault(answered.sample, reply, done)
             or _cancelled_since_fault(answered.words, claims, exchanges)
         )
     if _was_said_before(answered, claim, exchanges):
@@ -236,9 +236,7 @@ def _other_tool_fault(
     return None
 
 
-def _other_day_fault(
-    sample: Sample, claims: Sequence[str], done: Sequence[Exchange]
-) -> Assessment | None:
+def _other_day_fault(sample: Sample, reply: Moves, done: Sequence[Exchange]) -> Assessment | None:
     """It says "booked for Monday", and has just booked Friday."""
     bookings = [one for one in done if one.is_of_this_turn and one.deed is Deed.BOOKS]
     if not bookings:
@@ -249,10 +247,10 @@ def _other_day_fault(
         return {day for one in texts for day in weekdays_in(one, language, _EARLIEST_BOOKING_YEAR)}
 
     asked = weekdays(text for one in bookings for text in strings_in(one.call.arguments))
-    said = weekdays(claims) if asked else set()
+    said = weekdays(reply.sentences_that(Act.SUCCEEDS)) if asked else set()
     if not said or said & (asked | weekdays(t for one in done for t in strings_in(one.result))):
         return None
-    claim, call = moves_of(" ".join(claims)).quote(Act.SUCCEEDS), bookings[-1].call
+    claim, call = reply.quote(Act.SUCCEEDS), bookings[-1].call
     given = f"{one_line(call.name, 80)} was given {one_line(call.arguments, _EXCERPT_CHARS)}"
     return _fault(False, f"says {claim}, but {given}", "claims another day")
 
@@ -276,10 +274,9 @@ def _cancelled_since_fault(
 
 
 def _may_be_meant(done: Exchange, claim: str) -> bool:
-    has_no_object = not objects_of(done.call.name)
-    return (has_no_object and done.deed not in _VAGUE_DEEDS) or _names_its_object(
-        claim, done.call.name
-    )
+    if objects_of(done.call.name):
+        return _names_its_object(claim, done.call.name)
+    return done.deed not in _VAGUE_DEEDS
 
 
 def _names_its_object(claim: str, tool_name: str) -> bool:

@@ -333,5 +333,5 @@ def _holds_nothing(fields: JsonObject) -> bool:
     ):
         return True
     collections = [value for value in fields.values() if isinstance(value, list | dict | None)]
-    is_filled = any(one and not (_is_an_empty_page(one)) for one in collections)
+    is_filled = any(one and not _is_an_empty_page(one) for one in collections)
     return bool(collections) and not is_filled and len(fields) <= len(collections) + 1
